@@ -45,7 +45,7 @@ unpack_debian_zydis() (
   apt=(apt-get -qq -o "Dir::State::Lists=$1/lists" -o "Dir::Cache=$1/cache"
     -o Debug::NoLocking=true -o "APT::Sandbox::User=$(id -un)")
   "${apt[@]}" update >/dev/null 2>&1
-  "${apt[@]}" download '?and(?name(^libzy(dis|core)(-dev|[0-9.]+)$),?architecture(amd64))' || exit
+  "${apt[@]}" download '?and(?name("^libzy(dis|core)(-dev|[0-9.]+)$"),?architecture(amd64))' || exit
   for deb in *.deb; do dpkg -x "$deb" . || exit; done
   compgen -G 'usr/lib/*/libZydis.so.4*' >/dev/null
 )
