@@ -1,0 +1,43 @@
+"""Recall on a few of the builds that `python -m bench.recall` covers."""
+
+import pytest
+
+from bench.host import Unavailable
+from bench.recall import measure
+
+LEAST = {
+    "adjacent": 0.99,
+    "nested": 0.95,
+    "split": 0.90,
+    "cross-block": 0.90,
+    "detour": 0.90,
+    "displaced": 0.90,
+    "calls listed": 0.90,
+    "streams equal": 0.95,
+    # Not 1: where junk repeats a real neighbour, removing either of the two is right.
+    "real kept": 0.995,
+    "runs the same": 1.0,
+}
+
+
+@pytest.mark.parametrize(
+    ("target", "level"),
+    [
+        ("elf64-gcc-pie", "O2"),
+        ("elf64-clang", "O0"),
+        ("elf32-gcc-pie", "O2"),
+        ("pe32-mingw", "O0"),
+        ("pe32-msvc", "O2"),
+        ("pe64-mingw", "O2"),
+        ("pe64-msvc", "O2"),
+    ],
+)
+def test_planted_junk_is_proved(program, tmp_path, target, level):
+    try:
+        score = measure(program, target, level, seed=1, folder=tmp_path)
+    except Unavailable as reason:
+        pytest.skip(str(reason))
+    short = {name: score.cell(name) for name in score.tried if score.rate(name) < LEAST[name]}
+    assert not short, "\n".join(score.misses)
+    if not score.tried["runs the same"]:
+        pytest.skip("recall is met, but without Wine the builds were not run")
