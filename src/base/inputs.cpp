@@ -1,0 +1,89 @@
+#include "base/inputs.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <format>
+#include <functional>
+
+#include "base/zip.h"
+
+namespace malrefine {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Adds the files under `folder`, and the folders that cannot be listed. Links to folders could
+// loop and FIFOs and devices could block, so all three are passed over.
+void list_files(const fs::path& folder, std::vector<std::string>& paths) {
+  std::error_code error;
+  for (fs::directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
+    std::error_code unknown;
+    if (!it->is_symlink(unknown) && it->is_directory(unknown)) {
+      list_files(it->path(), paths);
+    } else if (it->is_regular_file(unknown) || unknown) {
+      paths.push_back(it->path());
+    }
+  }
+  if (error) paths.push_back(folder);
+}
+
+}  // namespace
+
+struct InputReader::State {
+  InputOptions options;
+  std::vector<std::string> arguments;  // both lists have the next one last
+  std::vector<std::string> files;
+  std::vector<ZipReader> archives;  // the innermost last
+  ZipAllowance allowance;
+
+  // The next file or member, which may itself be an archive.
+  std::optional<Input> next() {
+    for (; !archives.empty(); archives.pop_back())
+      if (auto member = archives.back().next(allowance)) return member;
+    if (files.empty()) {
+      if (arguments.empty()) return std::nullopt;
+      const auto argument = take_last(arguments);
+      if (std::error_code error; argument == "-" || !fs::is_directory(argument, error))
+        return Input{argument, read_file(argument)};
+      list_files(argument, files);
+      if (files.empty())
+        return Input{argument, fail("the folder holds no files", "check that it is the one")};
+      std::ranges::sort(files, std::greater{});
+    }
+    const auto path = take_last(files);
+    return Input{path, read_file(path)};
+  }
+
+  static std::string take_last(std::vector<std::string>& paths) {
+    auto path = std::move(paths.back());
+    paths.pop_back();
+    return path;
+  }
+};
+
+InputReader::InputReader(std::vector<std::string> arguments, InputOptions options)
+    : state_(std::make_unique<State>(std::move(options), std::move(arguments))) {
+  std::ranges::reverse(state_->arguments);
+}
+
+InputReader::~InputReader() = default;
+
+std::optional<Input> InputReader::next() {
+  auto& archives = state_->archives;
+  while (auto input = state_->next()) {
+    if (!input->content || !is_zip(input->content->bytes)) return input;
+    if (archives.size() == max_zip_depth) {
+      return Input{input->name,
+                   fail(std::format("archives are nested more than {} deep", max_zip_depth),
+                        "it may be a zip bomb; if you trust it, unpack the outer ones first")};
+    }
+    if (archives.empty()) {
+      const auto size = input->content->bytes.size();
+      state_->allowance = {.bytes = std::max(min_zip_allowance, max_zip_expansion * size)};
+    }
+    archives.emplace_back(input->name, *input->content, state_->options.password);
+  }
+  return std::nullopt;
+}
+
+}  // namespace malrefine

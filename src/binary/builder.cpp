@@ -1,0 +1,216 @@
+#include "binary/builder.h"
+
+#include <algorithm>
+#include <format>
+#include <functional>
+
+namespace malrefine {
+namespace {
+
+// Tables, and the memory that sections fill, may come to this many times the file's size.
+constexpr std::uint64_t max_reuse = 4;
+constexpr std::uint64_t small_file_allowance = 1 << 20;
+
+// A stable sort for lists that are a few long sorted runs, as tables written by a linker are.
+template <class T>
+void sort_by(std::vector<T>& items, auto key) {
+  const auto sort = [&](this const auto& self, auto first, auto last) -> void {
+    const auto unsorted = std::ranges::is_sorted_until(first, last, {}, key);
+    if (unsorted == last) return;
+    if (unsorted - first < (last - first) / 4) {
+      std::ranges::stable_sort(first, last, {}, key);
+    } else {
+      self(unsorted, last);
+      std::ranges::inplace_merge(first, unsorted, last, {}, key);
+    }
+  };
+  sort(items.begin(), items.end());
+}
+
+// Sorts, then drops each item that `absorb(previous, item)` has folded into the one before it.
+template <class T>
+void sort_and_fold(std::vector<T>& items, auto key, auto absorb) {
+  sort_by(items, key);
+  std::size_t kept = 0;
+  for (T& item : items) {
+    if (kept > 0 && absorb(items[kept - 1], item)) continue;
+    if (&items[kept] != &item) items[kept] = std::move(item);
+    ++kept;
+  }
+  items.resize(kept);
+}
+
+template <class T>
+void keep_first(std::vector<T>& items, Address T::* key) {
+  sort_and_fold(items, key, [&](const T& a, const T& b) { return a.*key == b.*key; });
+}
+
+bool absorb_function(FunctionRange& previous, FunctionRange& next) {
+  if (next.begin >= previous.end) return false;
+  next.end = std::max(previous.end, next.end);
+  next.handler = std::max(previous.handler, next.handler);
+  next.fixed_frame |= previous.fixed_frame;
+  if (const auto gap = next.begin - previous.begin; previous.prologue_size > gap)
+    next.prologue_size = std::max<std::uint16_t>(next.prologue_size, previous.prologue_size - gap);
+  if (next.begin > previous.begin) {
+    previous.end = next.begin;
+    return false;
+  }
+  next.parent = std::max(previous.parent, next.parent);
+  previous = next;
+  return true;
+}
+
+}  // namespace
+
+std::unexpected<Error> truncated(const std::string& detail) {
+  return fail("the file is truncated: " + detail, "copy or extract the sample again");
+}
+
+std::unexpected<Error> damaged(const std::string& detail) {
+  return fail("the file is damaged: " + detail,
+              "get an intact copy, or extract the code and pass --raw x86 or --raw x64");
+}
+
+std::unexpected<Error> other_architecture(const std::string& name) {
+  return fail("its architecture is " + name, "only x86 and x64 code can be analysed");
+}
+
+ImageBuilder::ImageBuilder(Bytes bytes)
+    : Image{.file = bytes}, budget_(max_reuse * bytes.size() + small_file_allowance) {}
+
+void ImageBuilder::split_at(Address address) {
+  const Section* const found = section_at(address);
+  if (!found || found->address == address) return;
+  const auto head = sections.begin() + (found - sections.data());
+  Section tail = *head;
+  head->size = address - head->address;
+  tail.address = address;
+  tail.offset += head->size;
+  tail.size -= head->size;
+  sections.insert(head + 1, std::move(tail));
+}
+
+void ImageBuilder::map(Section section) {
+  if (section.size == 0) return;
+  const Address end = section.address + section.size;
+  split_at(section.address);
+  split_at(end);
+  const auto from = [&](Address address) {
+    return std::ranges::lower_bound(sections, address, {}, &Section::address);
+  };
+  const auto place = sections.erase(from(section.address), from(end));
+  sections.insert(place, std::move(section));
+}
+
+bool ImageBuilder::is_code(Address address) const {
+  const Section* const section = section_at(address);
+  return section && section->executable;
+}
+
+void ImageBuilder::warn(std::string warning) {
+  if (!std::ranges::contains(warnings, warning)) warnings.push_back(std::move(warning));
+}
+
+void ImageBuilder::distrust_unwind_data(std::string_view table) {
+  if (std::exchange(unwind_data_lost_, true)) return;
+  warn(std::format("{} is damaged, so an exception handler may resume anywhere", table));
+}
+
+// Where two relocations rewrite one place, the result is not known.
+void ImageBuilder::sort_relocations() {
+  sort_and_fold(relocations, &Relocation::address, [](Relocation& a, const Relocation& b) {
+    if (a.address != b.address) return false;
+    if (a.target != b.target) a.target = 0;
+    a.size = std::max(a.size, b.size);
+    return true;
+  });
+}
+
+// A patch to bytes that are loaded twice would change both places, so such bytes count as data.
+void ImageBuilder::separate_shared_code() {
+  std::vector<Section> code;
+  std::ranges::copy_if(sections, std::back_inserter(code), &Section::executable);
+  std::ranges::stable_sort(code, {}, &Section::offset);
+  const Section* furthest = nullptr;
+  for (const Section& section : code) {
+    const auto reached = furthest ? furthest->offset + furthest->size : 0;
+    if (furthest && section.offset < reached) {
+      Section shared = section;
+      shared.size = std::min(section.size, reached - section.offset);
+      shared.executable = false;
+      add_data(furthest->address + (section.offset - furthest->offset), shared.size);
+      map(std::move(shared));
+      warn("some code is loaded at two addresses, and is not analysed");
+    }
+    if (section.offset + section.size > reached) furthest = &section;
+  }
+}
+
+void ImageBuilder::settle_functions() {
+  const auto settle = [&] {
+    std::erase_if(functions, [&](const auto& f) { return f.end <= f.begin || !is_code(f.begin); });
+    sort_and_fold(functions, &FunctionRange::begin, absorb_function);
+  };
+  settle();
+  std::erase_if(symbol_ranges, [&](const AddressRange& range) {
+    const auto next = std::ranges::upper_bound(functions, range.begin, {}, &FunctionRange::end);
+    return next != functions.end() && next->begin < range.end;
+  });
+  for (const AddressRange& range : symbol_ranges) functions.push_back({range});
+  if (unwind_data_lost_) {
+    for (const Section& section : sections) {
+      functions.push_back(
+          {{section.address, section.address + section.size}, FunctionRange::Handler::opaque});
+    }
+  }
+  if (unwind_data_lost_ || !symbol_ranges.empty()) settle();
+}
+
+// Keeps the parts of the tables that lie in executable sections.
+void ImageBuilder::settle_data() {
+  std::erase_if(data, [](const AddressRange& range) { return range.end <= range.begin; });
+  sort_and_fold(data, &AddressRange::begin, [](AddressRange& a, const AddressRange& b) {
+    if (b.begin > a.end) return false;
+    a.end = std::max(a.end, b.end);
+    return true;
+  });
+  std::vector<AddressRange> inside;
+  for (const Section& section : sections) {
+    if (!section.executable) continue;
+    const Address end = section.address + section.size;
+    for (auto it = std::ranges::upper_bound(data, section.address, {}, &AddressRange::end);
+         it != data.end() && it->begin < end; ++it)
+      inside.push_back({std::max(it->begin, section.address), std::min(it->end, end)});
+  }
+  data = std::move(inside);
+}
+
+Result<Image> ImageBuilder::finish() && {
+  std::uint64_t mapped = 0;
+  for (const Section& section : sections) mapped += section.size;
+  if (mapped > max_reuse * file.size() + small_file_allowance)
+    return damaged("its sections load the same bytes over and over");
+  if (budget_ == 0) return damaged("its tables refer to the same records over and over");
+
+  separate_shared_code();
+  settle_functions();
+  settle_data();
+  sort_relocations();
+  keep_first(imports, &Import::slot);
+  std::erase_if(symbols, [&](const Symbol& s) { return s.name.empty() || !is_code(s.address); });
+  keep_first(symbols, &Symbol::address);
+  sort_by(unwind_rows, &UnwindRow::address);
+  std::erase_if(entries, [&](const Entry& entry) { return !is_code(entry.address); });
+  sort_and_fold(entries, &Entry::address, [](Entry& a, const Entry& b) {
+    if (a.address != b.address) return false;
+    // A landing pad that starts a split-off part is still entered with a frame in place.
+    const bool label = a.kind == Entry::Kind::label || b.kind == Entry::Kind::label;
+    a.kind = std::min(a.kind, b.kind);
+    if (label && a.kind == Entry::Kind::declared) a.kind = Entry::Kind::label;
+    return true;
+  });
+  return std::move(static_cast<Image&>(*this));
+}
+
+}  // namespace malrefine
