@@ -1,8 +1,8 @@
 #include "binary/builder.h"
 
 #include <algorithm>
+#include <array>
 #include <format>
-#include <functional>
 
 namespace malrefine {
 namespace {
@@ -108,6 +108,14 @@ bool ImageBuilder::is_code(Address address) const {
   return section && section->executable;
 }
 
+bool ImageBuilder::claim_code(Address address) {
+  const Section* const section = section_at(address);
+  if (section && !section->executable &&
+      std::ranges::any_of(runnable, [&](const auto& range) { return range.contains(address); }))
+    sections[section - sections.data()].executable = true;
+  return section && section->executable;
+}
+
 void ImageBuilder::warn(std::string warning) {
   if (!std::ranges::contains(warnings, warning)) warnings.push_back(std::move(warning));
 }
@@ -129,21 +137,24 @@ void ImageBuilder::sort_relocations() {
 
 // A patch to bytes that are loaded twice would change both places, so such bytes count as data.
 void ImageBuilder::separate_shared_code() {
-  std::vector<Section> code;
-  std::ranges::copy_if(sections, std::back_inserter(code), &Section::executable);
-  std::ranges::stable_sort(code, {}, &Section::offset);
-  const Section* furthest = nullptr;
-  for (const Section& section : code) {
-    const auto reached = furthest ? furthest->offset + furthest->size : 0;
-    if (furthest && section.offset < reached) {
+  std::vector<Section> by_offset = sections;
+  std::erase_if(by_offset, [](const Section& s) { return !s.executable && s.name == "headers"; });
+  std::ranges::stable_sort(by_offset, {}, &Section::offset);
+  const auto end_of = [](const Section* s) { return s ? s->offset + s->size : 0; };
+  std::array<const Section*, 2> furthest{};  // of the data and of the code so far
+  for (const Section& section : by_offset) {
+    for (const Section* const other : furthest) {
+      if (section.offset >= end_of(other) || !(section.executable || other->executable)) continue;
       Section shared = section;
-      shared.size = std::min(section.size, reached - section.offset);
+      shared.size = std::min(section.size, end_of(other) - section.offset);
       shared.executable = false;
-      add_data(furthest->address + (section.offset - furthest->offset), shared.size);
-      map(std::move(shared));
-      warn("some code is loaded at two addresses, and is not analysed");
+      add_data(other->address + (section.offset - other->offset), shared.size);
+      add_data(shared.address, shared.size);
+      if (other->executable) map(std::move(shared));
+      warn("some code is loaded at a second address too, and is treated as data");
     }
-    if (section.offset + section.size > reached) furthest = &section;
+    auto& last = furthest[section.executable];
+    if (end_of(&section) > end_of(last)) last = &section;
   }
 }
 

@@ -22,6 +22,7 @@ class ImageBuilder : public Image {
 
   Address entry_point = 0;
   std::uint64_t empty_code_size = 0;        // of PE code sections that are left for a stub to fill
+  std::vector<AddressRange> runnable;       // what the system lets run, whatever sections say
   std::vector<AddressRange> symbol_ranges;  // function ranges where no better table gives one
 
   // Loads `section` over whatever was at its addresses.
@@ -30,6 +31,12 @@ class ImageBuilder : public Image {
   void split_at(Address address);
 
   [[nodiscard]] bool is_code(Address address) const;
+  // The same for an address at which a table puts code: a section's flags cannot hide that.
+  bool claim_code(Address address);
+  [[nodiscard]] bool holds_entry_point(Address address, std::uint64_t size) const {
+    return entry_point != 0 && entry_point - address < size;
+  }
+
   void add_entry(Address address, Entry::Kind kind) { entries.push_back({address, kind}); }
   void add_data(Address address, std::uint64_t size) { data.push_back({address, address + size}); }
   void warn(std::string warning);

@@ -104,9 +104,9 @@ class FrameReader {
     Cursor data = record.take(cie->augmented ? record.leb128() : 0);
     if (!record.ok()) return false;
     // Linkers leave behind the FDEs of functions that they discard.
-    if (function.begin == 0 || function.end == function.begin || !image_.is_code(function.begin))
+    if (function.begin == 0 || function.end == function.begin || !image_.claim_code(function.begin))
       return true;
-    if (!image_.is_code(function.end - 1)) return false;
+    if (function.end < function.begin || !image_.claim_code(function.end - 1)) return false;
 
     if (cie->has_personality) {
       const Address lsda =
@@ -228,22 +228,24 @@ void read_eh_frame(ImageBuilder& image, Address start) {
 std::optional<Address> find_eh_frame(ImageBuilder& image) {
   constexpr std::string_view cie_start{"\0\0\0\0\1zR\0", 8};  // follows the length
   FrameReader reader(image);
+  std::optional<Address> last;  // a program embedded in the constants comes before the real table
   for (const Section& section : image.sections) {
     const auto text = as_text(image.bytes_at(section.address));
     for (std::size_t at = 4; at + cie_start.size() <= text.size(); at += 4) {
       if (std::memcmp(&text[at], cie_start.data(), cie_start.size()) != 0) continue;
-      // An embedded program has such a table too, but it describes that program's addresses.
+      const Address start = section.address + at - 4;
       bool describes_code = false;
-      walk_fdes(image, section.address + at - 4, [&](Cursor fde) {
+      const auto end = walk_fdes(image, start, [&](Cursor fde) {
         const Cie* const cie = reader.cie_of(fde);
-        describes_code =
-            cie && read_encoded(image, fde, cie->address_encoding) == image.entry_point;
-        return cie && !describes_code;
+        describes_code |= cie && image.is_code(read_encoded(image, fde, cie->address_encoding));
+        return cie != nullptr;
       });
-      if (describes_code) return section.address + at - 4;
+      if (!describes_code) continue;
+      last = start;
+      at = (end.value_or(section.address + section.size) - section.address) / 4 * 4;
     }
   }
-  return std::nullopt;
+  return last;
 }
 
 bool read_lsda(ImageBuilder& image, Address lsda, AddressRange function, std::vector<Entry>& pads) {

@@ -2,7 +2,6 @@
 #include "binary/elf.h"
 
 #include <algorithm>
-#include <array>
 
 #include "binary/cursor.h"
 #include "binary/eh_frame.h"
@@ -26,7 +25,10 @@ Result<ElfDynamic> read_dynamic(const Image& image, const ElfLayout& layout) {
   ElfDynamic dynamic;
   if (!layout.dynamic) return dynamic;
   Cursor cursor(image, *layout.dynamic);
-  if (cursor.empty()) return damaged("its dynamic section is not in the file");
+  if (cursor.empty())
+    return fail(
+        "its dynamic section is not in the file: it holds only debug information, or is damaged",
+        "give the executable itself");
   while (const auto tag = cursor.word(image.word_size())) {
     dynamic[tag] = cursor.word(image.word_size());
     if (dynamic.size() > max_dynamic_tags) return damaged("its dynamic section has no end");
@@ -59,7 +61,8 @@ void read_symbols(ImageBuilder& image, const ElfSymbolTable& table, Kind kind) {
       image.symbols.push_back({symbol->value, name_in(table.names, symbol->name)});
       image.symbol_ranges.push_back({symbol->value, symbol->value + symbol->size});
     } else if (symbol->type == stt_object && image.is_code(symbol->value)) {
-      image.add_data(symbol->value, symbol->size);
+      if (!image.holds_entry_point(symbol->value, symbol->size))
+        image.add_data(symbol->value, symbol->size);
     } else if (symbol->type == stt_notype) {
       image.add_entry(symbol->value, Kind::pointer);
     }
@@ -105,25 +108,13 @@ void read_unwind_data(ImageBuilder& image, const ElfLayout& layout) {
   if (layout.eh_frame_header && read_eh_frame_header(image, *layout.eh_frame_header)) return;
   if (const auto* const section = section_named(layout, ".eh_frame")) {
     read_eh_frame(image, section->range.begin);
+  } else if (!layout.eh_frame_header && section_named(layout, ".gopclntab")) {
+    return;  // Go's linker writes none, and its files are large to search
   } else if (const auto start = find_eh_frame(image)) {
     read_eh_frame(image, *start);
   } else if (layout.eh_frame_header) {
     image.distrust_unwind_data(".eh_frame_hdr");
   }
-}
-
-// A section header cannot hide code that the loader calls and the segment lets run.
-void reveal_called_code(ImageBuilder& image, const ElfLayout& layout) {
-  const auto reveal = [&](Address address) {
-    const Section* const section = image.section_at(address);
-    if (section && !section->executable &&
-        std::ranges::any_of(layout.executable_segments,
-                            [&](const auto& segment) { return segment.contains(address); }))
-      image.sections[section - image.sections.data()].executable = true;
-  };
-  if (image.entry_point != 0) reveal(image.entry_point);
-  for (const Entry& entry : image.entries)
-    if (entry.kind == Kind::function) reveal(entry.address);
 }
 
 }  // namespace
@@ -150,7 +141,9 @@ Result<> load_elf(ImageBuilder& image) {
   if (auto read = read_elf_relocations(image, *layout, *dynamic, symbols); !read) return read;
   read_initialisers(image, *layout, *dynamic);
   read_all_symbols(image, *layout, *dynamic, symbols);
-  reveal_called_code(image, *layout);
+  if (image.entry_point != 0) image.claim_code(image.entry_point);
+  for (const Entry& entry : image.entries)
+    if (entry.kind == Kind::function) image.claim_code(entry.address);
   read_unwind_data(image, *layout);
 
   image.global_offset_table = (*dynamic)(dt_pltgot);

@@ -23,7 +23,7 @@ struct ElfSection {
 
 struct ElfLayout {
   std::vector<ElfSection> sections;  // by index; none if their headers are not to be trusted
-  std::vector<AddressRange> executable_segments;
+
   std::optional<Address> dynamic;
   std::optional<Address> eh_frame_header;
 };

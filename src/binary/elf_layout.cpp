@@ -92,7 +92,7 @@ Result<Headers> parse_headers(ImageBuilder& image) {
   return Headers{std::move(binary), sections, end};
 }
 
-Result<> map_segment(ImageBuilder& image, const Segment& segment, ElfLayout& layout) {
+Result<> map_segment(ImageBuilder& image, const Segment& segment) {
   const Section section{.name = "LOAD",
                         .address = segment.virtual_address(),
                         .offset = segment.file_offset(),
@@ -107,7 +107,7 @@ Result<> map_segment(ImageBuilder& image, const Segment& segment, ElfLayout& lay
   if (section.address > (image.arch == Arch::x64 ? UINT64_MAX : UINT32_MAX) - section.size)
     return damaged(std::format("the segment at {:#x} does not fit in memory", section.address));
   if (section.executable)
-    layout.executable_segments.push_back({section.address, section.address + section.size});
+    image.runnable.push_back({section.address, section.address + section.size});
   image.map(section);
   return {};
 }
@@ -183,7 +183,7 @@ Result<ElfLayout> map_elf(ImageBuilder& image) {
   for (const Segment& segment : headers->binary->segments()) {
     const Address address = segment.virtual_address();
     if (segment.is_load()) {
-      if (auto mapped = map_segment(image, segment, layout); !mapped)
+      if (auto mapped = map_segment(image, segment); !mapped)
         return std::unexpected(mapped.error());
       if (segment.file_offset() == 0) image.add_data(address, headers->end);
     }

@@ -56,7 +56,8 @@ std::optional<std::string> why_packed(const ImageBuilder& image) {
       return std::format("the code in {:?} looks compressed or encrypted", section.name);
   }
   const Section* const start = image.section_at(image.entry_point);
-  if (image.entry_point != 0 && start && start->writable)
+  // Older drivers start in INIT, which is writable because it holds their imports too.
+  if (image.entry_point != 0 && start && start->writable && start->name != "INIT")
     return std::format("the entry point is in the writable section {:?}", start->name);
   return std::nullopt;
 }

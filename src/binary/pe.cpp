@@ -97,7 +97,8 @@ void read_exports(ImageBuilder& image, Directory directory) {
 void read_tls_callbacks(ImageBuilder& image, Directory directory) {
   const std::uint64_t word = image.word_size();
   Cursor callbacks(image, Cursor(image, directory.address).skip(3 * word).word(word));
-  while (const Address callback = callbacks.word(word)) image.add_entry(callback, Kind::function);
+  while (const Address callback = callbacks.word(word))
+    if (image.claim_code(callback)) image.add_entry(callback, Kind::function);
 }
 
 void read_load_config(ImageBuilder& image, Directory directory) {
@@ -164,7 +165,7 @@ Result<> load_pe(ImageBuilder& image) {
 
   // Windows ignores most sizes, so one that takes in the entry point is not to be believed.
   for (const auto& [address, size] : directories)
-    if (size <= image.bytes_at(address).size() && image.entry_point - address >= size)
+    if (size <= image.bytes_at(address).size() && !image.holds_entry_point(address, size))
       image.add_data(address, size);
   return {};
 }

@@ -71,8 +71,9 @@ Result<Headers> parse_headers(ImageBuilder& image) {
   if (!binary || binary->sections().size() != section_count)
     return damaged("its PE headers cannot be read");
   const auto directories = *start + header.size();
-  const auto end = table && section_count != 0 ? table_at + table->size() : 0;
-  return Headers{std::move(binary), *start, directories, std::max(directories, end)};
+  const std::uint64_t count = std::min(binary->optional_header().numberof_rva_and_size(), 16U);
+  const auto end = section_count != 0 ? table_at + section_count * section_header_size : 0;
+  return Headers{std::move(binary), *start, directories, std::max(directories + 8 * count, end)};
 }
 
 // The directories follow the optional header whatever size it claims to have.
@@ -139,14 +140,14 @@ Result<> map_section(ImageBuilder& image, const LIEF::PE::Section& header, std::
   section.offset = alignment < page ? header.virtual_address() : section.offset / sector * sector;
   const auto stated = alignment < page ? raw_size : raw_end - section.offset;
   section.size = std::min(stated, round_up(virtual_size, alignment));
-  section.executable |= image.entry_point - section.address < section.size;
+  section.executable |= image.holds_entry_point(section.address, section.size);
 
   const auto present = image.file.size() - std::min(image.file.size(), section.offset);
   if (present < section.size) {
     const auto detail = std::format("section {:?} needs {} bytes at {:#x}, but there are {} in all",
                                     section.name, section.size, section.offset, image.file.size());
     if (!can_lose_end(section, header, present, layout)) return truncated(detail);
-    image.warn("the file ends early, but its code and tables are whole");
+    image.warn(std::format("the file ends before section {:?} does", section.name));
   } else if (alignment >= page) {
     // Windows reads on to the end of the file's alignment unit.
     const auto unit = std::clamp(file_alignment, sector, page);
@@ -159,9 +160,20 @@ Result<> map_section(ImageBuilder& image, const LIEF::PE::Section& header, std::
   if (const auto used = std::min(stated, virtual_size);
       bytes.find_first_not_of('\0', used) == std::string_view::npos)
     section.size = std::min(section.size, used);
-  section.executable |= image.entry_point - section.address < section.size;
   image.map(std::move(section));
   return {};
+}
+
+// Code may run inside the headers, but a patch to their fields would change what Windows reads.
+void protect_headers(ImageBuilder& image, const Headers& headers) {
+  const AddressRange fields[] = {{0, 2}, {0x3c, 0x40}, {headers.start, headers.end}};
+  for (const Section& section : image.sections) {
+    for (const auto& [begin, end] : fields) {
+      const auto from = std::max(begin, section.offset);
+      const auto to = std::min(end, section.offset + section.size);
+      if (from < to) image.add_data(section.address + (from - section.offset), to - from);
+    }
+  }
 }
 
 }  // namespace
@@ -190,30 +202,24 @@ Result<PeLayout> map_pe(ImageBuilder& image) {
 
   const std::uint64_t alignment = std::max(optional.section_alignment(), 1U);
   const auto sections = headers->binary->sections();
-  const auto loaded = alignment < page || sections.empty()
-                          ? image.file.size()
-                          : round_up(optional.sizeof_headers(), sector);
-  image.map(
-      {.name = "headers", .address = image.base, .size = std::min(loaded, image.file.size())});
+  std::uint64_t loaded = image.file.size();
+  if (alignment >= page && !sections.empty()) {
+    loaded = std::min({loaded, round_up(std::max(optional.sizeof_headers(), 1U), sector),
+                       sections[0].virtual_address()});
+  }
+  image.map({.name = "headers", .address = image.base, .size = loaded});
   for (const auto& section : sections) {
     layout.section_addresses.push_back(image.base + section.virtual_address());
     if (auto mapped = map_section(image, section, alignment, optional.file_alignment(), layout);
         !mapped)
       return std::unexpected(mapped.error());
   }
-  for (Section& section : image.sections) {
-    section.executable |= image.entry_point - section.address < section.size;
-    if (section.offset < headers->end) {
-      // Code may run inside the headers, but a patch there would change what Windows reads.
-      const Address origin = section.address - section.offset;
-      const auto add = [&](std::uint64_t from, std::uint64_t to) {
-        from = std::max(from, section.offset), to = std::min(to, section.offset + section.size);
-        if (from < to) image.add_data(origin + from, to - from);
-      };
-      add(0, 2), add(0x3c, 0x40), add(headers->start, headers->end);
-    }
-  }
-  if (image.arch == Arch::x86 && image.bytes_at(Address{1} << 32).size() != 0)
+  // Unless a program opts in to data execution prevention, anything in it can run.
+  image.runnable.push_back({image.base, UINT64_MAX});
+  if (image.entry_point != 0) image.claim_code(image.entry_point);
+  protect_headers(image, *headers);
+  if (image.arch == Arch::x86 && !image.sections.empty() &&
+      image.sections.back().address + image.sections.back().size > Address{1} << 32)
     return damaged("its sections do not fit in 32-bit memory");
   return layout;
 }
