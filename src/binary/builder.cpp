@@ -4,6 +4,8 @@
 #include <array>
 #include <format>
 
+#include "binary/sort.h"
+
 namespace malrefine {
 namespace {
 
@@ -11,26 +13,10 @@ namespace {
 constexpr std::uint64_t max_reuse = 4;
 constexpr std::uint64_t small_file_allowance = 1 << 20;
 
-// A stable sort for lists that are a few long sorted runs, as tables written by a linker are.
-template <class T>
-void sort_by(std::vector<T>& items, auto key) {
-  const auto sort = [&](this const auto& self, auto first, auto last) -> void {
-    const auto unsorted = std::ranges::is_sorted_until(first, last, {}, key);
-    if (unsorted == last) return;
-    if (unsorted - first < (last - first) / 4) {
-      std::ranges::stable_sort(first, last, {}, key);
-    } else {
-      self(unsorted, last);
-      std::ranges::inplace_merge(first, unsorted, last, {}, key);
-    }
-  };
-  sort(items.begin(), items.end());
-}
-
 // Sorts, then drops each item that `absorb(previous, item)` has folded into the one before it.
 template <class T>
 void sort_and_fold(std::vector<T>& items, auto key, auto absorb) {
-  sort_by(items, key);
+  sort_by_address(items, key);
   std::size_t kept = 0;
   for (T& item : items) {
     if (kept > 0 && absorb(items[kept - 1], item)) continue;
@@ -43,6 +29,15 @@ void sort_and_fold(std::vector<T>& items, auto key, auto absorb) {
 template <class T>
 void keep_first(std::vector<T>& items, Address T::* key) {
   sort_and_fold(items, key, [&](const T& a, const T& b) { return a.*key == b.*key; });
+}
+
+// What two tables say of one address.
+Entry::Kind combine(Entry::Kind a, Entry::Kind b, Format format) {
+  using enum Entry::Kind;
+  const auto [stronger, weaker] = std::minmax(a, b);
+  if (stronger != declared) return stronger;
+  if (weaker == label) return label;  // a split-off part that starts with a landing pad
+  return weaker == pointer && format == Format::pe ? function : declared;  // an export that is code
 }
 
 bool absorb_function(FunctionRange& previous, FunctionRange& next) {
@@ -93,6 +88,7 @@ void ImageBuilder::split_at(Address address) {
 
 void ImageBuilder::map(Section section) {
   if (section.size == 0) return;
+  last_code_ = {};
   const Address end = section.address + section.size;
   split_at(section.address);
   split_at(end);
@@ -104,16 +100,19 @@ void ImageBuilder::map(Section section) {
 }
 
 bool ImageBuilder::is_code(Address address) const {
+  if (last_code_.contains(address)) return true;
   const Section* const section = section_at(address);
-  return section && section->executable;
+  if (!section || !section->executable) return false;
+  last_code_ = {section->address, section->address + section->size};
+  return true;
 }
 
 bool ImageBuilder::claim_code(Address address) {
+  if (is_code(address)) return true;
   const Section* const section = section_at(address);
-  if (section && !section->executable &&
-      std::ranges::any_of(runnable, [&](const auto& range) { return range.contains(address); }))
-    sections[section - sections.data()].executable = true;
-  return section && section->executable;
+  if (!section || std::ranges::none_of(runnable, [&](auto part) { return part.contains(address); }))
+    return false;
+  return sections[section - sections.data()].executable = true;
 }
 
 void ImageBuilder::warn(std::string warning) {
@@ -164,18 +163,19 @@ void ImageBuilder::settle_functions() {
     sort_and_fold(functions, &FunctionRange::begin, absorb_function);
   };
   settle();
-  std::erase_if(symbol_ranges, [&](const AddressRange& range) {
-    const auto next = std::ranges::upper_bound(functions, range.begin, {}, &FunctionRange::end);
-    return next != functions.end() && next->begin < range.end;
-  });
-  for (const AddressRange& range : symbol_ranges) functions.push_back({range});
+  sort_by_address(symbol_ranges, &AddressRange::begin);
+  const std::size_t stated = functions.size();
+  for (std::size_t next = 0; const AddressRange& range : symbol_ranges) {
+    while (next < stated && functions[next].end <= range.begin) ++next;
+    if (next == stated || functions[next].begin >= range.end) functions.push_back({range});
+  }
   if (unwind_data_lost_) {
     for (const Section& section : sections) {
       functions.push_back(
           {{section.address, section.address + section.size}, FunctionRange::Handler::opaque});
     }
   }
-  if (unwind_data_lost_ || !symbol_ranges.empty()) settle();
+  if (functions.size() != stated) settle();
 }
 
 // Keeps the parts of the tables that lie in executable sections.
@@ -211,15 +211,11 @@ Result<Image> ImageBuilder::finish() && {
   keep_first(imports, &Import::slot);
   std::erase_if(symbols, [&](const Symbol& s) { return s.name.empty() || !is_code(s.address); });
   keep_first(symbols, &Symbol::address);
-  sort_by(unwind_rows, &UnwindRow::address);
+  sort_by_address(unwind_rows, &UnwindRow::address);
   std::erase_if(entries, [&](const Entry& entry) { return !is_code(entry.address); });
-  sort_and_fold(entries, &Entry::address, [](Entry& a, const Entry& b) {
-    if (a.address != b.address) return false;
-    // A landing pad that starts a split-off part is still entered with a frame in place.
-    const bool label = a.kind == Entry::Kind::label || b.kind == Entry::Kind::label;
-    a.kind = std::min(a.kind, b.kind);
-    if (label && a.kind == Entry::Kind::declared) a.kind = Entry::Kind::label;
-    return true;
+  sort_and_fold(entries, &Entry::address, [&](Entry& a, const Entry& b) {
+    if (a.address == b.address) a.kind = combine(a.kind, b.kind, format);
+    return a.address == b.address;
   });
   return std::move(static_cast<Image&>(*this));
 }

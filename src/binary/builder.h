@@ -61,6 +61,7 @@ class ImageBuilder : public Image {
 
   std::uint64_t budget_;
   bool unwind_data_lost_ = false;
+  mutable AddressRange last_code_;  // most addresses asked about lie in the same section
 };
 
 }  // namespace malrefine

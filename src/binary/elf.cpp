@@ -54,12 +54,16 @@ std::optional<std::uint64_t> count_exports(const Image& image, const ElfDynamic&
 }
 
 void read_symbols(ImageBuilder& image, const ElfSymbolTable& table, Kind kind) {
+  const auto count = table.records.size() / table.record_size();
+  image.symbols.reserve(image.symbols.size() + count);
+  image.symbol_ranges.reserve(image.symbol_ranges.size() + count);
   for (std::uint64_t index = 1; const auto symbol = table.at(index); ++index) {
     if (!symbol->defined) continue;
     if (symbol->type == stt_func || symbol->type == stt_ifunc) {
       image.add_entry(symbol->value, kind);
       image.symbols.push_back({symbol->value, name_in(table.names, symbol->name)});
-      image.symbol_ranges.push_back({symbol->value, symbol->value + symbol->size});
+      if (symbol->size != 0)
+        image.symbol_ranges.push_back({symbol->value, symbol->value + symbol->size});
     } else if (symbol->type == stt_object && image.is_code(symbol->value)) {
       if (!image.holds_entry_point(symbol->value, symbol->size))
         image.add_data(symbol->value, symbol->size);
