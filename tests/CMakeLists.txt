@@ -10,3 +10,4 @@ function(add_unit_tests name)
 endfunction()
 
 add_unit_tests(base malrefine_base)
+add_unit_tests(binary malrefine_binary)

@@ -9,9 +9,9 @@
 namespace malrefine {
 namespace {
 
-// Tables, and the memory that sections fill, may come to this many times the file's size.
-constexpr std::uint64_t max_reuse = 4;
-constexpr std::uint64_t small_file_allowance = 1 << 20;
+// Ordinary files use less than a third of this.
+constexpr std::uint64_t budget_per_byte = 6;
+constexpr std::uint64_t least_budget = 1 << 20;
 
 // Sorts, then drops each item that `absorb(previous, item)` has folded into the one before it.
 template <class T>
@@ -72,7 +72,7 @@ std::unexpected<Error> other_architecture(const std::string& name) {
 }
 
 ImageBuilder::ImageBuilder(Bytes bytes)
-    : Image{.file = bytes}, budget_(max_reuse * bytes.size() + small_file_allowance) {}
+    : Image{.file = bytes}, budget_(budget_per_byte * bytes.size() + least_budget) {}
 
 void ImageBuilder::split_at(Address address) {
   const Section* const found = section_at(address);
@@ -198,11 +198,7 @@ void ImageBuilder::settle_data() {
 }
 
 Result<Image> ImageBuilder::finish() && {
-  std::uint64_t mapped = 0;
-  for (const Section& section : sections) mapped += section.size;
-  if (mapped > max_reuse * file.size() + small_file_allowance)
-    return damaged("its sections load the same bytes over and over");
-  if (budget_ == 0) return damaged("its tables refer to the same records over and over");
+  if (budget_ == 0) return damaged("its tables describe far more than a file of its size can hold");
 
   separate_shared_code();
   settle_functions();

@@ -37,15 +37,20 @@ class ImageBuilder : public Image {
     return entry_point != 0 && entry_point - address < size;
   }
 
-  void add_entry(Address address, Entry::Kind kind) { entries.push_back({address, kind}); }
+  void add_entry(Address address, Entry::Kind kind) {
+    if (afford(sizeof(Entry))) entries.push_back({address, kind});
+  }
+  void add_relocation(Relocation r) {
+    if (afford(sizeof r)) relocations.push_back(r);
+  }
   void add_data(Address address, std::uint64_t size) { data.push_back({address, address + size}); }
   void warn(std::string warning);
 
   // Unwind data is lost, so a handler may cover any code and resume anywhere.
   void distrust_unwind_data(std::string_view table);
 
-  // Records can point at each other, so a small file can describe endless work. Every parser that
-  // follows such pointers pays for the bytes it reads, and stops once this says no.
+  // Records can point at each other, so a small file can describe endless work. Parsers pay here
+  // for the bytes that they load, read again or allocate, and stop once the answer is no.
   [[nodiscard]] bool afford(std::uint64_t bytes) {
     budget_ -= std::min(bytes, budget_);
     return budget_ > 0;

@@ -75,7 +75,8 @@ class FrameReader {
   std::optional<Cie> parse_cie(Address address) {
     Cursor records(image_, address);
     Cursor record = take_record(records);
-    if (!image_.afford(record.rest().size()) || record.u32() != 0) return std::nullopt;
+    if (!image_.afford(sizeof(cies_)) || record.u32() != 0 || !image_.afford(record.rest().size()))
+      return std::nullopt;
     const auto version = record.u8();
     const auto augmentation = name_in(record.rest());
     record.skip(augmentation.size() + 1 + (augmentation == "eh" ? image_.word_size() : 0));
@@ -95,7 +96,7 @@ class FrameReader {
   }
 
   bool parse_fde(Cursor& record) {
-    if (!image_.afford(record.rest().size())) return false;
+    if (!image_.afford(sizeof(FunctionRange) + record.rest().size())) return false;
     const Cie* const cie = cie_of(record);
     if (!cie) return false;
     FunctionRange function;
@@ -137,7 +138,8 @@ class FrameReader {
     const auto advance = [&](Address next) {
       if (next == row.address) return;
       if (function.contains(row.address) &&
-          (row.address != function.begin || row.frame_register != stack_pointer))
+          (row.address != function.begin || row.frame_register != stack_pointer) &&
+          image_.afford(sizeof row))
         image_.unwind_rows.push_back(row);
       row.address = next;
     };
@@ -268,7 +270,7 @@ bool read_lsda(ImageBuilder& image, Address lsda, AddressRange function, std::ve
     // A call at the very end of a function may be given a range one byte longer.
     if (start > size || length > size - start + 1 || (pad != 0 && !image.is_code(base + pad)))
       sites.fail();
-    if (pad != 0) pads.push_back({base + pad, Entry::Kind::label});
+    if (pad != 0 && image.afford(sizeof(Entry))) pads.push_back({base + pad, Entry::Kind::label});
   }
   if (!sites.ok()) pads.resize(before);
   return sites.ok();

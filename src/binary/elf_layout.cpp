@@ -106,6 +106,7 @@ Result<> map_segment(ImageBuilder& image, const Segment& segment) {
   }
   if (section.address > (image.arch == Arch::x64 ? UINT64_MAX : UINT32_MAX) - section.size)
     return damaged(std::format("the segment at {:#x} does not fit in memory", section.address));
+  if (!image.afford(section.size)) return damaged("its segments load the same bytes many times");
   if (section.executable)
     image.runnable.push_back({section.address, section.address + section.size});
   image.map(section);

@@ -81,15 +81,16 @@ class RelocationReader {
     }
     const bool narrow =
         word_ == 4 || type == r_x64_pc32 || type == r_x64_32 || type == r_x64_size32;
-    image_.relocations.push_back({address, narrow ? target & UINT32_MAX : target,
-                                  static_cast<std::uint8_t>(narrow ? 4 : 8)});
+    image_.add_relocation({address, narrow ? target & UINT32_MAX : target,
+                           static_cast<std::uint8_t>(narrow ? 4 : 8)});
     return true;
   }
 
   void add_import(Address slot, const ElfSymbol& symbol) {
     if (symbol.type == stt_object) return;
     const auto name = name_in(symbols_.names, symbol.name);
-    if (image_.afford(name.size())) image_.imports.push_back({slot, std::string(name)});
+    if (image_.afford(sizeof(Import) + name.size()))
+      image_.imports.push_back({slot, std::string(name)});
   }
 
   // RELR: an even word is an address, and an odd one a bitmap of the words that follow it.
@@ -98,10 +99,9 @@ class RelocationReader {
       const auto word = words.word(word_);
       const bool is_bitmap = word % 2 == 1;
       if (!is_bitmap) next = word;
-      for (auto bits = is_bitmap ? word >> 1 : 1; bits != 0 && image_.afford(word_);
-           bits &= bits - 1) {
+      for (auto bits = is_bitmap ? word >> 1 : 1; bits != 0 && image_.afford(1); bits &= bits - 1) {
         const Address address = next + Address{word_} * std::countr_zero(bits);
-        image_.relocations.push_back({address, stored_at(address), word_});
+        image_.add_relocation({address, stored_at(address), word_});
       }
       next += Address{word_} * (is_bitmap ? 8 * word_ - 1 : 1);
     }

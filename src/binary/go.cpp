@@ -65,7 +65,8 @@ std::vector<GoFunction> read_table(ImageBuilder& image, Address table, int& sear
     const Address end = next_address();
     const auto name = record.skip(field).u32(), resume = record.skip(4).u32();
     const bool has_depths = record.u32() != 0;
-    if (!record.ok() || end < begin || !image.is_code(begin) || !image.afford(2 * field)) return {};
+    if (!record.ok() || end < begin || !image.is_code(begin) || !image.afford(sizeof(GoFunction)))
+      return {};
     functions.push_back({{{begin, end}}, name_in(all_names, name), resume});
     functions.back().range.fixed_frame = has_depths;
     begin = end;

@@ -37,7 +37,7 @@ void read_import_names(ImageBuilder& image, Address origin, Address names, Addre
   for (; const auto value = lookup.word(word); slot += word) {
     const bool by_ordinal = value >> (8 * word - 1);
     const auto name = by_ordinal ? "" : name_in(image.bytes_at(origin + value), 2);
-    if (!image.afford(word + name.size())) return;
+    if (!image.afford(sizeof(Import) + name.size())) return;
     image.imports.push_back({slot, std::string(name)});
     if (!name.empty() && image.is_code(origin + value))
       image.add_data(origin + value, name.size() + 3);

@@ -125,7 +125,7 @@ class Guess {
 
   bool each(const Cursor& table, std::uint32_t count, auto read_record) {
     for (; count != 0; --count)
-      if (!image_.afford(2) || !read_record() || !table.ok()) return false;
+      if (!image_.afford(sizeof(Entry)) || !read_record() || !table.ok()) return false;
     return table.ok();
   }
 

@@ -147,7 +147,7 @@ Result<> map_section(ImageBuilder& image, const LIEF::PE::Section& header, std::
     const auto detail = std::format("section {:?} needs {} bytes at {:#x}, but there are {} in all",
                                     section.name, section.size, section.offset, image.file.size());
     if (!can_lose_end(section, header, present, layout)) return truncated(detail);
-    image.warn(std::format("the file ends before section {:?} does", section.name));
+    image.warn("the file is shorter than its section headers say");
   } else if (alignment >= page) {
     // Windows reads on to the end of the file's alignment unit.
     const auto unit = std::clamp(file_alignment, sector, page);
@@ -155,6 +155,7 @@ Result<> map_section(ImageBuilder& image, const LIEF::PE::Section& header, std::
                             std::min(round_up(stated, page), round_up(virtual_size, alignment)));
   }
   section.size = std::min(section.size, present);
+  if (!image.afford(section.size)) return damaged("its sections load the same bytes many times");
   // Zeros after the stated size only fill the unit, but other bytes there are loaded and can run.
   const auto bytes = as_text(slice(image.file, section.offset, section.size).value_or(Bytes{}));
   if (const auto used = std::min(stated, virtual_size);

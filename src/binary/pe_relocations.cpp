@@ -20,7 +20,7 @@ enum Type : std::uint8_t {
 bool read_base_relocations(ImageBuilder& image, PeLayout::Directory directory) {
   const Bytes bytes = image.bytes_at(directory.address);
   Cursor table(bytes.first(std::min<std::size_t>(bytes.size(), directory.size)));
-  image.relocations.reserve(table.rest().size() / 2);
+  image.relocations.reserve(std::min(table.rest().size() / 2, image.file.size() / 6));
   bool known = !table.empty();
   while (table.rest().size() >= 8) {
     const Address page = image.base + table.u32();
@@ -35,9 +35,9 @@ bool read_base_relocations(ImageBuilder& image, PeLayout::Directory directory) {
       const auto type = record >> 12;
       if (type == high_low || type == dir64) {
         const std::uint8_t width = type == dir64 ? 8 : 4;
-        image.relocations.push_back({address, Cursor(image, address).word(width), width});
+        image.add_relocation({address, Cursor(image, address).word(width), width});
       } else if (type != padding) {
-        image.relocations.push_back({address, 0, std::uint8_t(type <= high_adjust ? 2 : 8)});
+        image.add_relocation({address, 0, std::uint8_t(type <= high_adjust ? 2 : 8)});
         if (type == high_adjust) block.skip(2);
         known &= type <= high_adjust;
       }
@@ -64,7 +64,7 @@ void read_pseudo_relocations(ImageBuilder& image) {
         if (bits < 8 || bits > 64 || !std::has_single_bit(bits) || !image.section_at(place) ||
             !std::ranges::binary_search(slots, slot))
           break;
-        image.relocations.push_back({place, 0, static_cast<std::uint8_t>(bits / 8)});
+        image.add_relocation({place, 0, static_cast<std::uint8_t>(bits / 8)});
       }
     }
   }
