@@ -9,8 +9,9 @@
 namespace malrefine {
 namespace {
 
-// Ordinary files use less than a third of this.
-constexpr std::uint64_t budget_per_byte = 6;
+// The densest ordinary files, 32-bit libraries with a CFI row for each push, use under half of
+// this.
+constexpr std::uint64_t budget_per_byte = 8;
 constexpr std::uint64_t least_budget = 1 << 20;
 
 // Sorts, then drops each item that `absorb(previous, item)` has folded into the one before it.

@@ -73,9 +73,11 @@ class FrameReader {
 
  private:
   std::optional<Cie> parse_cie(Address address) {
+    constexpr std::uint64_t cache_entry_size = 64;
     Cursor records(image_, address);
     Cursor record = take_record(records);
-    if (!image_.afford(sizeof(cies_)) || record.u32() != 0 || !image_.afford(record.rest().size()))
+    if (!image_.afford(cache_entry_size) || record.u32() != 0 ||
+        !image_.afford(record.rest().size()))
       return std::nullopt;
     const auto version = record.u8();
     const auto augmentation = name_in(record.rest());

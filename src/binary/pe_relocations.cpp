@@ -1,5 +1,6 @@
 // The places that are rewritten when a PE file is loaded: by Windows, and by MinGW's start-up code.
 #include <algorithm>
+#include <ranges>
 
 #include "binary/cursor.h"
 #include "binary/pe.h"
@@ -50,8 +51,8 @@ bool read_base_relocations(ImageBuilder& image, PeLayout::Directory directory) {
 // header points to: the words 0, 0, 1, then records of an import slot, a place and its bits.
 void read_pseudo_relocations(ImageBuilder& image) {
   constexpr std::string_view header{"\0\0\0\0\0\0\0\0\1\0\0\0", 12};
-  std::vector<Address> slots;
-  for (const Import& import : image.imports) slots.push_back(import.slot);
+  auto slots =
+      image.imports | std::views::transform(&Import::slot) | std::ranges::to<std::vector>();
   std::ranges::sort(slots);
   for (const Section& section : image.sections) {
     if (section.name != ".rdata") continue;
