@@ -19,3 +19,5 @@ endfunction()
 
 add_layer(base LibArchive::LibArchive OpenSSL::Crypto TBB::tbb)
 add_layer(binary malrefine_base LIEF::LIEF)
+add_layer(x86 malrefine_binary ${ZYDIS_LIBRARY} ${ZYCORE_LIBRARY})
+target_include_directories(malrefine_x86 SYSTEM PUBLIC ${ZYDIS_INCLUDE_DIR})

@@ -1,0 +1,285 @@
+#include "x86/frame.h"
+
+namespace malrefine::x86 {
+namespace {
+
+constexpr std::int32_t unknown_growth = 1 << 16;  // the estimate for alloca
+constexpr unsigned max_visits = 4;
+
+std::int32_t moved(std::int32_t offset, std::int64_t by) {
+  constexpr std::int64_t limit = 1 << 30;
+  if (offset == nowhere || offset == anywhere) return offset;
+  return static_cast<std::int32_t>(std::clamp(offset + std::clamp(by, -limit, limit), -limit, limit));
+}
+
+}  // namespace
+
+void FrameAnalysis::State::set(Cell c, std::int32_t value) {
+  offset[c] = value;
+  followed = value == nowhere ? followed & ~bit(c) : followed | bit(c);
+}
+
+// The effect of one instruction.
+class FrameAnalysis::Step {
+ public:
+  Step(FrameAnalysis& analysis, State& state, const Decoded& instruction)
+      : a_(analysis), s_(state), at_(instruction), form_(*instruction.form),
+        word_(analysis.program_.image->word_size()), strict_(analysis.program_.image->format == Format::raw) {}
+
+  // Returns the instruction's reach.
+  std::int32_t run() {
+    note_accesses();
+    if (!transfer()) {
+      a_.escapes_ |= !form_.barrier && (form_.reads.cells() & s_.followed & ~Cells{form_.pointers}) != 0 && form_.op != Op::compare;
+      for_each_cell(form_.writes.cells() & 0xffff, [&](Cell c) {
+        // A stack address that is changed in place may now be any address.
+        const bool derived = (form_.reads & Locations::of(c)) && !form_.barrier && s_.offset[c] != nowhere;
+        const bool advances = (form_.pointers & bit(c)) != 0 && !strict_;
+        if (!advances || !derived) write(c, derived ? anywhere : nowhere);
+      });
+    }
+    return reach_;
+  }
+
+ private:
+  [[nodiscard]] std::int32_t height() const { return s_.offset[cell::rsp]; }
+
+  void note(std::int32_t address, bool is_read, bool through_rsp) {
+    if (!through_rsp) reach_ = std::min(reach_, address);
+    if (is_read && address < height()) a_.frame_.floor = std::min(a_.frame_.floor, s_.exact ? address : anywhere);
+  }
+
+  [[nodiscard]] std::int32_t address() const {
+    const MemoryOperand& memory = form_.memory;
+    std::int32_t base = memory.base == cell::none ? nowhere : s_.offset[memory.base];
+    if (memory.index == cell::none) return moved(base, at_.displacement());
+    if (base == nowhere && memory.scale == 1 && (strict_ || s_.offset[memory.index] != anywhere)) base = s_.offset[memory.index];
+    return strict_ && base != nowhere ? anywhere : moved(base, at_.displacement());
+  }
+
+  void note_accesses() {
+    const MemoryOperand& memory = form_.memory;
+    if (memory.accessed() && !memory.per_thread) {
+      const bool any_bit = memory.base == cell::rsp && form_.accesses_other && memory.index == cell::none;
+      const std::int32_t at = any_bit ? anywhere : address();
+      note(at, memory.read, memory.base == cell::rsp);
+      if (memory.written && s_.exact && s_.called && at != anywhere && at < word_ && at + memory.size > 0 && memory.index == cell::none)
+        a_.frame_.takes_return_address = a_.frame_.returns_elsewhere = true;
+    } else if (form_.accesses_other && form_.op != Op::leave) {
+      for_each_cell(form_.pointers & s_.followed & ~bit(cell::rsp),
+                    [&](Cell c) { note(strict_ ? anywhere : s_.offset[c], true, false); });
+    }
+  }
+
+  bool write(Cell c, std::int32_t value) {
+    if (c == cell::rsp) {
+      const bool known = value != nowhere && value != anywhere;
+      s_.exact &= known;
+      if (known) s_.offset[c] = value;
+      for (Saved& saved : s_.saved)
+        if (saved.at < height()) saved = {};
+    } else if ((a_.options_->pointers & bit(c)) != 0) {
+      s_.set(c, value);
+      if (c == cell::rbp) s_.exact_frame = s_.exact;
+      // It may be passed on and read anywhere, although only a known address is worth the caution.
+      if (value != anywhere) note(value, true, false);
+    }
+    return true;
+  }
+
+  bool push(std::int32_t value, std::int32_t size) {
+    write(cell::rsp, moved(height(), -size));
+    if (value == nowhere) return true;
+    a_.escapes_ = true;
+    *std::ranges::find(s_.saved.begin(), s_.saved.end() - 1, Saved{}) = {height(), value};
+    return true;
+  }
+
+  bool pop(Cell to, std::int32_t size) {
+    const auto* saved = std::ranges::find(s_.saved, height(), &Saved::at);
+    const std::int32_t value = saved == s_.saved.end() ? nowhere : saved->value;
+    a_.frame_.takes_return_address |= s_.exact && s_.called && height() == 0;
+    write(cell::rsp, moved(height(), size));
+    return to == cell::none || write(to, value);
+  }
+
+  // The offset in a register operand, if the operand is the whole register.
+  [[nodiscard]] std::int32_t offset_in(const Operand& operand) const {
+    if (operand.reg >= cell::xmm0) return nowhere;
+    return operand.width == word_ * 8 ? s_.offset[operand.reg] : nowhere;
+  }
+
+  bool arithmetic(Cell to) {
+    const Operand& from = form_.operands[1];
+    const std::int32_t left = s_.offset[to], right = offset_in(from);
+    if (from.kind == Operand::Kind::immediate) {
+      const std::int64_t number = at_.immediate();
+      if (form_.op != Op::bit_and) return write(to, moved(left, form_.op == Op::add ? number : -number));
+      if (to == cell::rsp) s_.exact = false;
+      return write(to, number < 0 ? moved(left, to == cell::rsp ? 0 : number + 1) : nowhere);
+    }
+    if (form_.op == Op::bit_and) return false;
+    if (to == cell::rsp) {
+      s_.exact = false;
+      return write(to, moved(left, form_.op == Op::sub ? -unknown_growth : 0));
+    }
+    if (strict_) return write(to, left == nowhere && right == nowhere ? nowhere : anywhere);
+    if (form_.op == Op::sub) return right != nowhere && write(to, nowhere);  // a length
+    return write(to, left != nowhere || right == anywhere ? left : right);
+  }
+
+  // Returns whether the instruction is one whose effect on addresses is known.
+  bool transfer() {
+    const Operand &to = form_.operands[0], &from = form_.operands[1];
+    const auto size = static_cast<std::int32_t>(form_.width / 8);
+    if (form_.flow == Flow::call || form_.flow == Flow::indirect_call) {
+      // A 32-bit callee may pop its arguments.
+      s_.exact &= word_ == 8;
+      return write(cell::rax, nowhere);
+    }
+    if (form_.flow != Flow::next) return true;
+    switch (form_.op) {
+      case Op::push: return push(offset_in(to), size);
+      case Op::push_flags: case Op::push_address: return push(nowhere, size);
+      case Op::pop: return pop(to.reg, size);
+      case Op::pop_flags: return pop(cell::none, size);
+      case Op::push_all:
+        for (Cell c = 0; c < 8; ++c) push(c == cell::rsp ? nowhere : s_.offset[c], size);
+        return true;
+      case Op::pop_all:
+        for (Cell c = 8; c-- > 0;) pop(c == cell::rsp ? cell::none : c, size);
+        return true;
+      case Op::enter:
+        push(s_.offset[cell::rbp], size);
+        write(cell::rbp, height());
+        s_.exact = false;
+        return write(cell::rsp, moved(height(), -(at_.immediate() & 0xffff)));
+      case Op::leave: return restore(cell::rbp, s_.offset[cell::rbp]) && pop(cell::rbp, size);
+      default: break;
+    }
+    if (to.reg >= cell::xmm0 || to.width != word_ * 8) return false;
+    switch (form_.op) {
+      case Op::move: return to.reg == cell::rsp ? restore(from.reg, offset_in(from)) : write(to.reg, offset_in(from));
+      case Op::lea: return to.reg == cell::rsp ? restore(form_.memory.base, address()) : write(to.reg, address());
+      case Op::inc: return write(to.reg, moved(s_.offset[to.reg], 1));
+      case Op::dec: return write(to.reg, moved(s_.offset[to.reg], -1));
+      case Op::add: case Op::sub: case Op::bit_and: return arithmetic(to.reg);
+      case Op::select: return write(to.reg, std::min(offset_in(to), offset_in(from)));
+      case Op::exchange: {
+        const std::int32_t first = offset_in(to);
+        return from.reg != cell::none && write(to.reg, offset_in(from)) && write(from.reg, first);
+      }
+      default: return false;
+    }
+  }
+
+  // Sets the stack pointer from a register.
+  bool restore(Cell from, std::int32_t value) {
+    if (value == anywhere && from != cell::none) {  // alloca
+      s_.exact = false;
+      write(cell::rsp, moved(height(), -unknown_growth));
+      return write(from, height());
+    }
+    if (from == cell::rbp && value != nowhere) s_.exact = s_.exact_frame;
+    return write(cell::rsp, value);
+  }
+
+  FrameAnalysis& a_;
+  State& s_;
+  const Decoded& at_;
+  const Form& form_;
+  std::int32_t word_;
+  bool strict_;
+  std::int32_t reach_ = nowhere;
+};
+
+void FrameAnalysis::arrive(BlockId block, const State& state) {
+  const std::uint32_t rank = program_.blocks[block].rank;
+  std::uint32_t& known = state_of_[rank];
+  if (known == none) {
+    if (states_.empty() || states_.back() != state) states_.push_back(state);
+    known = static_cast<std::uint32_t>(states_.size() - 1);
+    pending_.push_back(block);
+    return;
+  }
+  if (states_[known] == state) return;
+  State merged = states_[known];
+  const std::int32_t height = merged.offset[cell::rsp];
+  for_each_cell(state.followed, [&](Cell c) { merged.set(c, std::min(merged.offset[c], state.offset[c])); });
+  merged.offset[cell::rsp] = std::max(height, state.offset[cell::rsp]);
+  merged.exact &= state.exact && height == state.offset[cell::rsp];
+  if (merged == states_[known]) return;
+  if (++visits_[rank] >= max_visits) {
+    // An address that keeps moving in a loop walks an array.
+    visits_[rank] = max_visits;
+    if (program_.image->format == Format::raw) frame_.floor = merged.followed == bit(cell::rsp) ? frame_.floor : anywhere;
+    return;
+  }
+  known = static_cast<std::uint32_t>(states_.size());
+  states_.push_back(merged);
+  pending_.push_back(block);
+}
+
+void FrameAnalysis::visit(BlockId id) {
+  const Block& block = program_.blocks[id];
+  State state = states_[state_of_[block.rank]];
+  std::uint32_t slot = first_slot(block);
+  for (const InstructionId instruction : program_.ids(id)) {
+    const std::uint32_t here = slot++;
+    if (options_->ignore && options_->ignore(here)) continue;
+    const Form& form = program_.form(instruction);
+    const Locations touched = form.reads | form.writes;
+    frame_.touches |= program_.instructions[instruction].has(Instruction::is_data) ? everything : touched;
+    StackFact fact{.height = state.offset[cell::rsp], .exact = state.exact};
+    if (form.memory.per_thread && form.memory.written)
+      frame_.writes_handler_chain |= program_.at(instruction).displacement() == 0;
+    reads_other_ |= form.accesses_other && (form.memory.read || !form.memory.written);
+    const Cells relevant = options_->pointers == bit(cell::rbp) && !form.memory.written ? form.writes.cells() & (state.followed | options_->pointers)
+                                                             : touched.cells() & state.followed;
+    if (relevant != 0) fact.reach = Step(*this, state, program_.at(instruction)).run();
+    if (!options_->facts.empty()) options_->facts[here] = {fact.height, std::min(fact.reach, options_->facts[here].reach), fact.exact};
+  }
+  const std::int32_t height = state.offset[cell::rsp];
+  if (block.exit == Block::Exit::ret) {
+    frame_.returns_unbalanced |= height != 0;
+    frame_.returns_elsewhere |= state.exact && height < 0;
+  }
+  frame_.jumps_with_frame |= block.jumps_to_pointer && state.exact && height < 0;
+  program_.for_each_successor(block, [&](BlockId to) {
+    const Block& successor = program_.blocks[to];
+    // After a call that never returns, the next function begins.
+    if (successor.function == block.function && !(block.calls() && successor.starts_function)) arrive(to, state);
+  });
+}
+
+Frame FrameAnalysis::run(FunctionId function, const Options& options) {
+  const auto blocks = program_.blocks_of(function);
+  options_ = &options;
+  frame_ = {};
+  escapes_ = reads_other_ = false;
+  states_.clear();
+  state_of_.assign(blocks.size(), none);
+  visits_.assign(blocks.size(), 0);
+
+  State entry;
+  entry.offset.fill(nowhere);
+  entry.set(cell::rsp, 0);
+  // Called blocks go first: they may lead to the others with a frame in place.
+  for (const bool called : {true, false}) {
+    for (const BlockId id : blocks) {
+      const Block& block = program_.blocks[id];
+      if (block.called != called || (!called && state_of_[block.rank] != none)) continue;
+      entry.called = called;
+      entry.exact = entry.exact_frame = called || block.starts_function;
+      for (arrive(id, entry); !pending_.empty();) {
+        const BlockId next = pending_.back();
+        pending_.pop_back();
+        visit(next);
+      }
+    }
+  }
+  if (program_.image->format == Format::raw && escapes_ && reads_other_) frame_.floor = anywhere;
+  return frame_;
+}
+
+}  // namespace malrefine::x86

@@ -1,0 +1,90 @@
+// How a function uses its stack.
+//
+// Offsets count from the stack pointer at the function's entry. The analysis follows the stack
+// pointer and the registers at a known distance from it. A pointer that went through memory, or
+// had an unknown index added, is taken to stay within the object it points to; in raw code, which
+// no compiler vouches for, it is taken to reach anywhere.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "x86/program.h"
+
+namespace malrefine::x86 {
+
+inline constexpr std::int32_t nowhere = INT32_MAX, anywhere = INT32_MIN;
+
+struct StackFact {
+  std::int32_t height = 0;       // the stack pointer before the instruction, perhaps estimated
+  std::int32_t reach = nowhere;  // the lowest address it accesses or makes without using rsp
+  bool exact = false;
+};
+
+struct Frame {
+  // The lowest address that is read, or pointed to, while it is below the stack pointer.
+  std::int32_t floor = nowhere;
+  Locations touches;
+  bool takes_return_address = false;
+  bool returns_elsewhere = false;
+  bool returns_unbalanced = false;  // as far as the estimates tell
+  bool jumps_with_frame = false;    // through a pointer
+  bool writes_handler_chain = false;
+};
+
+// Instructions of a function are numbered block by block, with one spare number after each block.
+[[nodiscard]] inline std::uint32_t first_slot(const Block& block) { return block.instructions_before + block.rank; }
+[[nodiscard]] inline std::uint32_t slot_count(const Function& function) {
+  return function.instruction_count + function.block_count;
+}
+
+class FrameAnalysis {
+ public:
+  struct Options {
+    Cells pointers = 0xffff;                    // the registers to follow
+    std::function<bool(std::uint32_t)> ignore;  // by slot
+    std::span<StackFact> facts;                 // filled by slot, if not empty
+  };
+
+  explicit FrameAnalysis(const Program& program) : program_(program) {}
+
+  [[nodiscard]] Frame run(FunctionId function, const Options& options);
+
+ private:
+  struct Saved {
+    std::int32_t at = nowhere;
+    std::int32_t value = nowhere;
+
+    bool operator==(const Saved&) const = default;
+  };
+
+  struct State {
+    std::array<std::int32_t, 16> offset;  // of each register: `nowhere` if it is no stack address
+    std::array<Saved, 4> saved{};         // stack addresses that were pushed
+    Cells followed = 0;
+    bool exact = true;   // otherwise the stack pointer's offset is an estimate
+    bool exact_frame = true;  // the same, for rbp
+    bool called = true;  // offset 0 holds a return address
+
+    bool operator==(const State&) const = default;
+    void set(Cell c, std::int32_t value);
+  };
+
+  class Step;
+
+  void arrive(BlockId block, const State& state);
+  void visit(BlockId block);
+
+  const Program& program_;
+  const Options* options_ = nullptr;
+  Frame frame_;
+  bool escapes_ = false, reads_other_ = false;
+  std::vector<State> states_;
+  std::vector<std::uint32_t> state_of_;  // by rank
+  std::vector<std::uint8_t> visits_;
+  std::vector<BlockId> pending_;
+};
+
+}  // namespace malrefine::x86
