@@ -14,6 +14,8 @@
 
 namespace malrefine::x86 {
 
+inline constexpr unsigned longest_instruction = 15;
+
 enum class Flow : std::uint8_t {
   next,
   branch,

@@ -3,7 +3,6 @@
 namespace malrefine::x86 {
 namespace {
 
-constexpr unsigned longest_instruction = 15;
 constexpr unsigned max_jumps_searched = 4096;
 
 std::optional<std::uint64_t> file_offset(const Image& image, Address address) {

@@ -1,0 +1,57 @@
+#include "prove/body.h"
+
+namespace malrefine::prove {
+
+using namespace x86;
+
+std::uint32_t Body::summary(Locations written) {
+  return static_cast<std::uint32_t>(written.cells() & 0xffff) | (written & vector_registers ? 1U << 16 : 0) |
+         (written & status_flags ? 1U << 17 : 0);
+}
+
+void Body::open(FunctionId function_id) {
+  id = function_id;
+  guarded_ = function().guarded;
+  frame_.reset();
+  slots_.assign(slot_count(function()), {});
+  if (groups().empty()) return;
+  for (const BlockId block : blocks()) {
+    Slot slot = begin(block);
+    for (const InstructionId instruction : program.ids(block)) {
+      if (ledger.is_removed(instruction)) skip(slot, instruction);
+      ++slot;
+    }
+  }
+}
+
+void Body::skip(Slot slot, InstructionId instruction) {
+  const std::uint32_t gap = std::exchange(slots_[slot].gap, 1) | summary(program.form(instruction).writes) |
+                            (program.instructions[instruction].has(Instruction::described) ? described : 0);
+  slots_[slot].skip = 1;
+  slots_[remaining(slot)].gap |= gap;
+}
+
+void Body::remove(Place at, GroupId group) {
+  ledger.assign(instruction(at), group);
+  skip(at.slot, instruction(at));
+}
+
+void Body::absorb(Gap gap, GroupId group, Locations restored) {
+  if (gap.begin == gap.end || (slots_[gap.end].gap & summary(restored)) == 0) return;
+  Slot run = gap.begin;
+  for (Slot slot = gap.begin; slot < gap.end; slot += slots_[slot].gap) {
+    const GroupId inner = ledger.group_of(instruction({gap.block, slot}));
+    if (groups()[inner].kind == Kind::padding) continue;
+    groups().merge(group, inner);
+    if (groups()[ledger.group_of(instruction({gap.block, run}))].kind == Kind::padding) run = slot;
+  }
+  if (groups()[ledger.group_of(instruction({gap.block, run}))].kind != Kind::padding) slots_[run].gap = gap.end - run;
+}
+
+const Frame& Body::frame() {
+  if (frame_) return *frame_;
+  facts_.assign(slots_.size(), {});
+  return frame_.emplace(analysis_.run(id, {.ignore = [&](Slot slot) { return !remains(slot); }, .facts = facts_}));
+}
+
+}  // namespace malrefine::prove

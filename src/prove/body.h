@@ -1,0 +1,102 @@
+// One function while it is being proved: which instructions remain, and what is live before each.
+//
+// Instructions are addressed by slot (see `x86::first_slot`). The spare slot after each block holds
+// what is live at its end. Removed instructions are skipped in constant time, which keeps deeply
+// nested junk linear: each level sees its two halves side by side.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "prove/ledger.h"
+#include "x86/frame.h"
+
+namespace malrefine::prove {
+
+using Slot = std::uint32_t;
+
+struct Place {
+  x86::BlockId block = 0;
+  Slot slot = 0;
+};
+
+// The removed instructions in [begin, end) of a block; `end` remains.
+struct Gap {
+  x86::BlockId block = 0;
+  Slot begin = 0;
+  Slot end = 0;
+};
+
+class Body {
+ public:
+  Body(const x86::Program& whole, Ledger& found) : program(whole), ledger(found), analysis_(whole) {}
+
+  void open(x86::FunctionId function_id);
+
+  [[nodiscard]] const x86::Function& function() const { return program.functions[id]; }
+  [[nodiscard]] std::span<const x86::BlockId> blocks() const { return program.blocks_of(id); }
+  [[nodiscard]] Groups& groups() const { return ledger.groups[id]; }
+
+  [[nodiscard]] Slot begin(x86::BlockId block) const { return x86::first_slot(program.blocks[block]); }
+  [[nodiscard]] Slot end(x86::BlockId block) const { return begin(block) + program.end(block) - program.blocks[block].first; }
+  [[nodiscard]] x86::InstructionId instruction(Place at) const {
+    return program.blocks[at.block].first + at.slot - begin(at.block);
+  }
+
+  [[nodiscard]] bool remains(Slot slot) const { return slots_[slot].skip == 0; }
+
+  // The first slot from this one on that has not been removed.
+  [[nodiscard]] Slot remaining(Slot slot) {
+    for (; !remains(slot); slot += slots_[slot].skip) slots_[slot].skip += slots_[slot + slots_[slot].skip].skip;
+    return slot;
+  }
+
+  [[nodiscard]] x86::Locations& live(Slot slot) { return slots_[slot].live; }
+
+  // Where a handler may take over, it can see everything.
+  [[nodiscard]] x86::Locations reads(x86::InstructionId instruction, const x86::Form& form) const {
+    const bool may_fault = guarded_ && !form.pure && form.flow != x86::Flow::branch && form.flow != x86::Flow::jump && form.flow != x86::Flow::ret && !form.landing;
+    return may_fault || program.instructions[instruction].has(x86::Instruction::is_data) ? x86::everything : form.reads;
+  }
+
+  [[nodiscard]] bool may_remove(x86::InstructionId instruction, const x86::Form& form) const {
+    return form.pure && !program.instructions[instruction].must_stay();
+  }
+
+  void remove(Place at, GroupId group);
+
+  // Whether unwind data gives the stack depth somewhere in the gap before a slot.
+  [[nodiscard]] bool follows_description(Slot slot) const { return (slots_[slot].gap & described) != 0; }
+
+  // Makes the groups in a gap part of `group`, if they write something that it restores.
+  void absorb(Gap gap, GroupId group, x86::Locations restored);
+
+  // Computed when first needed, and again after `forget_frame`.
+  [[nodiscard]] const x86::Frame& frame();
+  [[nodiscard]] const x86::StackFact& stack_at(Slot slot) { return (void)frame(), facts_[slot]; }
+  void forget_frame() { frame_.reset(); }
+
+  const x86::Program& program;
+  Ledger& ledger;
+  x86::FunctionId id = 0;
+
+ private:
+  struct SlotState {
+    x86::Locations live;
+    std::uint32_t skip = 0;  // if removed: this many slots on may be the next that remains
+    // If it remains: a summary of the gap before it. If removed: this many slots are of one group.
+    std::uint32_t gap = 0;
+  };
+
+  static constexpr std::uint32_t described = 1U << 31;
+  [[nodiscard]] static std::uint32_t summary(x86::Locations written);
+  void skip(Slot slot, x86::InstructionId instruction);
+
+  bool guarded_ = false;
+  std::vector<SlotState> slots_;
+  x86::FrameAnalysis analysis_;
+  std::optional<x86::Frame> frame_;
+  std::vector<x86::StackFact> facts_;
+};
+
+}  // namespace malrefine::prove

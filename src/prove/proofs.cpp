@@ -1,0 +1,52 @@
+#include "prove/proofs.h"
+
+#include "base/parallel.h"
+#include "prove/displaced.h"
+#include "prove/padding.h"
+#include "prove/sweep.h"
+
+namespace malrefine::prove {
+namespace {
+
+using namespace x86;
+
+// Flags pass through a few calls at most in real code.
+constexpr unsigned max_summary_rounds = 32;
+
+// Every round is sound. Later ones find the junk that junk in another function was hiding.
+constexpr unsigned max_proof_rounds = 6;
+
+// Applies `job` to every function, and again to those that a change concerns. Returns whether
+// nothing changed in the end.
+bool settle(const Program& program, Ledger& ledger, Linkage& linkage, unsigned max_rounds,
+            void (Prover::*job)(FunctionId)) {
+  auto functions = std::views::iota(FunctionId{0}, static_cast<FunctionId>(program.functions.size())) | std::ranges::to<std::vector>();
+  for (unsigned round = 0; round < max_rounds && !functions.empty(); ++round) {
+    parallel_ranges(functions.size(), 16, [&](std::size_t begin, std::size_t end) {
+      Prover prover(program, ledger, linkage);
+      for (std::size_t i = begin; i < end; ++i) (prover.*job)(functions[i]);
+    });
+    functions = linkage.publish(functions);
+  }
+  return functions.empty();
+}
+
+}  // namespace
+
+Proofs find_junk(const Program& program) {
+  Proofs proofs{.roles = Zeroed<Role>(program.instructions.size()), .is_displaced = Zeroed<bool>(program.block_count())};
+  Ledger ledger(program);
+  {
+    Linkage linkage(program);
+    parallel_each(program.functions.size(), 256, [&](std::size_t function) {
+      find_padding(program, static_cast<FunctionId>(function), ledger);
+    });
+    if (!settle(program, ledger, linkage, max_summary_rounds, &Prover::summarise)) linkage.make_flags_live();
+    settle(program, ledger, linkage, max_proof_rounds, &Prover::prove);
+  }
+  collect_findings(program, ledger, proofs);
+  find_displaced(program, proofs);
+  return proofs;
+}
+
+}  // namespace malrefine::prove

@@ -1,0 +1,134 @@
+#include "prove/sweep.h"
+
+#include "prove/detours.h"
+
+namespace malrefine::prove {
+namespace {
+
+using namespace x86;
+
+constexpr unsigned max_passes = 8;
+
+// Each instruction earns steps that any later trial may spend. That allows long trials, yet keeps
+// time linear in code where every trial would be long.
+constexpr std::size_t steps_earned = 8, max_steps = 1 << 14;
+
+}  // namespace
+
+void Prover::summarise(FunctionId function) {
+  body_.open(function);
+  liveness_.solve(false);
+  liveness_.propose(false);
+}
+
+void Prover::remove_dead() {
+  for (const BlockId block : body_.blocks()) {
+    GroupId previous = none;
+    Locations previously_written;
+    for (Place at{block, body_.begin(block)}; at.slot < body_.end(block); ++at.slot) {
+      const InstructionId id = body_.instruction(at);
+      const Form& form = body_.program.form(id);
+      if (!body_.remains(at.slot) || !liveness_.is_dead(id, form, body_.live(at.slot + 1))) {
+        previously_written = {};
+        continue;
+      }
+      const GroupId group = body_.groups().add(form.writes ? Kind::dead : Kind::identity, form.writes);
+      body_.remove(at, group);
+      // A computation reads better as one finding.
+      if (form.reads & previously_written) body_.groups().merge(group, previous);
+      previous = group;
+      previously_written = body_.groups()[group].written;
+      removed_ = true;
+    }
+  }
+}
+
+// Most instructions compute something for the next one to use, and need no trial.
+bool Prover::is_worth_trying(Place seed, const Form& form, Locations live_after) {
+  // A lone store below the stack pointer is as likely to be meant for a callee.
+  if (!form.writes && form.memory.written) return false;
+  Locations lost = (form.kills - form.reads) & live_after;
+  const Slot end = body_.end(seed.block);
+  for (Place at = seed; lost && ++at.slot < end && at.slot < seed.slot + 8;) {
+    if (!body_.remains(at.slot)) continue;
+    const InstructionId id = body_.instruction(at);
+    const Form& next = body_.program.form(id);
+    if (next.reads & lost) return next.pure;
+    lost -= next.writes;
+  }
+  return true;
+}
+
+void Prover::commit(const Deletion& deletion) {
+  const Kind kind = !deletion.restored ? Kind::dead : deletion.members.size() == 1 ? Kind::identity : Kind::cancelling;
+  const GroupId group = body_.groups().add(kind, deletion.written, deletion.restored);
+  for (const Gap& gap : deletion.passed) {
+    // Junk in between may have counted on this group to put back what it overwrote.
+    body_.absorb(gap, group, deletion.restored);
+    body_.live(gap.begin) |= deletion.restored;
+    body_.live(gap.end) |= deletion.restored;
+  }
+  for (const Place member : deletion.members) body_.remove(member, group);
+  removed_ = true;
+}
+
+bool Prover::try_deleting(Place seed) {
+  const std::size_t steps = std::min(credit_, max_steps);
+  const bool is_candidate = finder_.run(seed, steps);
+  credit_ -= std::min(credit_, finder_.steps());
+  if (!is_candidate) return false;
+  const Deletion& candidate = finder_.deletion();
+  // Half of a junk pair may also cancel a real instruction near it. The pair is the likelier
+  // reading: its halves stand side by side and look alike, so such groups go first.
+  const auto length = [&](Place at) { return body_.program.form(body_.instruction(at)).length; };
+  const bool is_plain = !candidate.is_split && !candidate.raises_stack &&
+                        length(candidate.members.front()) == length(candidate.members.back());
+  if (is_choosy_ && !is_plain) {
+    put_off_ = true;
+    return false;
+  }
+  if (!checker_.run(seed, steps)) return false;
+  commit(checker_.deletion());
+  return true;
+}
+
+void Prover::sweep(BlockId block) {
+  const Slot begin = body_.begin(block);
+  Slot slot = body_.end(block);
+  Locations live = body_.live(slot) = liveness_.at_end(block);
+  for (InstructionId id = body_.program.end(block); slot > begin; body_.live(slot) = live) {
+    --id;
+    if (!body_.remains(--slot)) continue;
+    const Form& form = body_.program.form(id);
+    credit_ += steps_earned;
+    if (!body_.may_remove(id, form) || !is_worth_trying({block, slot}, form, live) || !try_deleting({block, slot})) {
+      live = liveness_.before(id, form, live);
+      continue;
+    }
+    // What the group read is no longer needed for its sake.
+    live = body_.live(body_.remaining(slot));
+  }
+}
+
+void Prover::prove(FunctionId function) {
+  body_.open(function);
+  bool removed_any = false;
+  is_choosy_ = true;
+  for (unsigned pass = 0; pass < max_passes; ++pass) {
+    removed_ = put_off_ = false;
+    credit_ = max_steps;
+    liveness_.solve(true);
+    if (liveness_.saw_dead()) remove_dead();
+    // Dead instructions were left out of the solution, so removing them calls for no further pass.
+    removed_any |= std::exchange(removed_, false);
+    body_.forget_frame();
+    for (const BlockId block : body_.blocks() | std::views::reverse) sweep(block);
+    removed_ |= remove_detours(body_);
+    removed_any |= removed_;
+    if (!removed_ && !put_off_) break;
+    is_choosy_ = false;
+  }
+  liveness_.propose(removed_any);
+}
+
+}  // namespace malrefine::prove
