@@ -15,7 +15,8 @@ class DisjointSets {
   std::uint32_t add() { return parent_.emplace_back(static_cast<std::uint32_t>(parent_.size())); }
 
   [[nodiscard]] std::uint32_t find(std::uint32_t member) {
-    for (; parent_[member] != member; member = parent_[member]) parent_[member] = parent_[parent_[member]];
+    for (; parent_[member] != member; member = parent_[member])
+      parent_[member] = parent_[parent_[member]];
     return member;
   }
 

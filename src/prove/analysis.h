@@ -16,13 +16,16 @@ struct Analysis {
   x86::Program program;
   Proofs proofs;
 
-  // Instructions by role.
-  [[nodiscard]] std::size_t count(Role role) const { return std::ranges::count(proofs.roles, role); }
-
   // What limits the result: that the file looks packed, or that its headers are odd.
   [[nodiscard]] std::vector<std::string> warnings() const;
 };
 
-[[nodiscard]] Result<Analysis> analyse(Content content, const LoadOptions& options);
+enum class Depth : std::uint8_t {
+  code,  // leaves `proofs` empty
+  proofs,
+};
+
+[[nodiscard]] Result<Analysis> analyse(Content content, const LoadOptions& options,
+                                       Depth depth = Depth::proofs);
 
 }  // namespace malrefine::prove

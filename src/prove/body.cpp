@@ -5,8 +5,8 @@ namespace malrefine::prove {
 using namespace x86;
 
 std::uint32_t Body::summary(Locations written) {
-  return static_cast<std::uint32_t>(written.cells() & 0xffff) | (written & vector_registers ? 1U << 16 : 0) |
-         (written & status_flags ? 1U << 17 : 0);
+  return static_cast<std::uint32_t>(written.cells() & 0xffff) |
+         (written & vector_registers ? 1U << 16 : 0) | (written & status_flags ? 1U << 17 : 0);
 }
 
 void Body::open(FunctionId function_id) {
@@ -25,8 +25,9 @@ void Body::open(FunctionId function_id) {
 }
 
 void Body::skip(Slot slot, InstructionId instruction) {
-  const std::uint32_t gap = std::exchange(slots_[slot].gap, 1) | summary(program.form(instruction).writes) |
-                            (program.instructions[instruction].has(Instruction::described) ? described : 0);
+  const std::uint32_t gap =
+      std::exchange(slots_[slot].gap, 1) | summary(program.form(instruction).writes) |
+      (program.instructions[instruction].has(Instruction::described) ? described : 0);
   slots_[slot].skip = 1;
   slots_[remaining(slot)].gap |= gap;
 }
@@ -45,13 +46,15 @@ void Body::absorb(Gap gap, GroupId group, Locations restored) {
     groups().merge(group, inner);
     if (groups()[ledger.group_of(instruction({gap.block, run}))].kind == Kind::padding) run = slot;
   }
-  if (groups()[ledger.group_of(instruction({gap.block, run}))].kind != Kind::padding) slots_[run].gap = gap.end - run;
+  if (groups()[ledger.group_of(instruction({gap.block, run}))].kind != Kind::padding)
+    slots_[run].gap = gap.end - run;
 }
 
 const Frame& Body::frame() {
   if (frame_) return *frame_;
   facts_.assign(slots_.size(), {});
-  return frame_.emplace(analysis_.run(id, {.ignore = [&](Slot slot) { return !remains(slot); }, .facts = facts_}));
+  return frame_.emplace(
+      analysis_.run(id, {.ignore = [&](Slot slot) { return !remains(slot); }, .facts = facts_}));
 }
 
 }  // namespace malrefine::prove

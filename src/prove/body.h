@@ -29,7 +29,8 @@ struct Gap {
 
 class Body {
  public:
-  Body(const x86::Program& whole, Ledger& found) : program(whole), ledger(found), analysis_(whole) {}
+  Body(const x86::Program& whole, Ledger& found)
+      : program(whole), ledger(found), analysis_(whole) {}
 
   void open(x86::FunctionId function_id);
 
@@ -37,8 +38,12 @@ class Body {
   [[nodiscard]] std::span<const x86::BlockId> blocks() const { return program.blocks_of(id); }
   [[nodiscard]] Groups& groups() const { return ledger.groups[id]; }
 
-  [[nodiscard]] Slot begin(x86::BlockId block) const { return x86::first_slot(program.blocks[block]); }
-  [[nodiscard]] Slot end(x86::BlockId block) const { return begin(block) + program.end(block) - program.blocks[block].first; }
+  [[nodiscard]] Slot begin(x86::BlockId block) const {
+    return x86::first_slot(program.blocks[block]);
+  }
+  [[nodiscard]] Slot end(x86::BlockId block) const {
+    return begin(block) + program.end(block) - program.blocks[block].first;
+  }
   [[nodiscard]] x86::InstructionId instruction(Place at) const {
     return program.blocks[at.block].first + at.slot - begin(at.block);
   }
@@ -47,7 +52,8 @@ class Body {
 
   // The first slot from this one on that has not been removed.
   [[nodiscard]] Slot remaining(Slot slot) {
-    for (; !remains(slot); slot += slots_[slot].skip) slots_[slot].skip += slots_[slot + slots_[slot].skip].skip;
+    for (; !remains(slot); slot += slots_[slot].skip)
+      slots_[slot].skip += slots_[slot + slots_[slot].skip].skip;
     return slot;
   }
 
@@ -55,8 +61,12 @@ class Body {
 
   // Where a handler may take over, it can see everything.
   [[nodiscard]] x86::Locations reads(x86::InstructionId instruction, const x86::Form& form) const {
-    const bool may_fault = guarded_ && !form.pure && form.flow != x86::Flow::branch && form.flow != x86::Flow::jump && form.flow != x86::Flow::ret && !form.landing;
-    return may_fault || program.instructions[instruction].has(x86::Instruction::is_data) ? x86::everything : form.reads;
+    const bool may_fault = guarded_ && !form.pure && form.flow != x86::Flow::branch &&
+                           form.flow != x86::Flow::jump && form.flow != x86::Flow::ret &&
+                           !form.landing;
+    return may_fault || program.instructions[instruction].has(x86::Instruction::is_data)
+               ? x86::everything
+               : form.reads;
   }
 
   [[nodiscard]] bool may_remove(x86::InstructionId instruction, const x86::Form& form) const {
@@ -66,7 +76,9 @@ class Body {
   void remove(Place at, GroupId group);
 
   // Whether unwind data gives the stack depth somewhere in the gap before a slot.
-  [[nodiscard]] bool follows_description(Slot slot) const { return (slots_[slot].gap & described) != 0; }
+  [[nodiscard]] bool follows_description(Slot slot) const {
+    return (slots_[slot].gap & described) != 0;
+  }
 
   // Makes the groups in a gap part of `group`, if they write something that it restores.
   void absorb(Gap gap, GroupId group, x86::Locations restored);

@@ -13,7 +13,8 @@ bool remove_detours(Body& body);
 template <class Visit>
 void for_each_from_entry(const x86::Program& program, x86::FunctionId function, Visit visit) {
   const auto blocks = program.blocks_of(function);
-  const auto entry = std::ranges::find_if(blocks, [&](x86::BlockId id) { return program.blocks[id].starts_function; });
+  const auto entry = std::ranges::find_if(
+      blocks, [&](x86::BlockId id) { return program.blocks[id].starts_function; });
   std::for_each(entry, blocks.end(), visit);
   std::for_each(blocks.begin(), entry, visit);
 }

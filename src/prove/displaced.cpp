@@ -22,16 +22,20 @@ class Search {
       if (ends_in_jump(block) && !proofs_.is_displaced[block]) put_back(block);
     });
     for (const BlockId block : program_.blocks_of(function))
-      if (ends_in_jump(block) && !proofs_.is_displaced[block] && skips_nothing(block)) role_of_jump(block) = Role::connector;
+      if (ends_in_jump(block) && !proofs_.is_displaced[block] && skips_nothing(block))
+        role_of_jump(block) = Role::connector;
   }
 
  private:
-  [[nodiscard]] Role& role_of_jump(BlockId block) const { return proofs_.roles[program_.last(block)]; }
+  [[nodiscard]] Role& role_of_jump(BlockId block) const {
+    return proofs_.roles[program_.last(block)];
+  }
 
   [[nodiscard]] bool ends_in_jump(BlockId id) const {
     const Block& block = program_.blocks[id];
     return block.next == none && block.exit == Block::Exit::flow && block.target != none &&
-           role_of_jump(id) == Role::real && program_.blocks[block.target].function == block.function;
+           role_of_jump(id) == Role::real &&
+           program_.blocks[block.target].function == block.function;
   }
 
   [[nodiscard]] bool is_private(BlockId id) const {
@@ -57,12 +61,15 @@ class Search {
     while (id != resume) {
       if (id == none || id == from || moved.size() == max_blocks) return;
       const Block& block = program_.blocks[id];
-      if (block.function != program_.blocks[from].function || block.entered || proofs_.is_displaced[id] ||
-          role_of_jump(id) == Role::connector || std::ranges::contains(moved, id))
+      if (block.function != program_.blocks[from].function || block.entered ||
+          proofs_.is_displaced[id] || role_of_jump(id) == Role::connector ||
+          std::ranges::contains(moved, id))
         return;
       moved.push_back(id);
-      const bool falls = block.next != none || role_of_jump(id) == Role::junk || role_of_jump(id) == Role::padding;
-      if (!falls && (!ends_in_jump(id) || (block.target != resume && !is_private(block.target)))) return;
+      const bool falls =
+          block.next != none || role_of_jump(id) == Role::junk || role_of_jump(id) == Role::padding;
+      if (!falls && (!ends_in_jump(id) || (block.target != resume && !is_private(block.target))))
+        return;
       id = block.next != none ? block.next : falls ? after_padding(id) : block.target;
     }
     if (!ends_in_jump(moved.back())) return;
@@ -77,10 +84,13 @@ class Search {
   // Whether the jump only leads over junk, displaced code, or bytes that are no code at all.
   [[nodiscard]] bool skips_nothing(BlockId from) const {
     const BlockId target = program_.blocks[from].target;
-    if (target <= from || target - from > max_blocks || program_.blocks[target].starts_function) return false;
+    if (target <= from || target - from > max_blocks || program_.blocks[target].starts_function)
+      return false;
     return std::ranges::all_of(std::views::iota(from + 1, target), [&](BlockId id) {
       const Block& block = program_.blocks[id];
-      return block.is_padding || (block.function == program_.blocks[from].function && (proofs_.is_displaced[id] || (is_empty(id) && role_of_jump(id) != Role::connector)));
+      return block.is_padding ||
+             (block.function == program_.blocks[from].function &&
+              (proofs_.is_displaced[id] || (is_empty(id) && role_of_jump(id) != Role::connector)));
     });
   }
 
@@ -95,7 +105,8 @@ void find_displaced(const Program& program, Proofs& proofs) {
   tbb::enumerable_thread_specific<std::vector<Displaced>> found;
   parallel_ranges(program.functions.size(), 256, [&](std::size_t begin, std::size_t end) {
     Search search(program, proofs, found.local());
-    for (std::size_t function = begin; function < end; ++function) search.run(static_cast<FunctionId>(function));
+    for (std::size_t function = begin; function < end; ++function)
+      search.run(static_cast<FunctionId>(function));
   });
   for (auto& some : found) proofs.displaced.append_range(some | std::views::as_rvalue);
   std::ranges::sort(proofs.displaced, {}, &Displaced::from);

@@ -30,28 +30,33 @@ void collect_findings(const Program& program, Ledger& ledger, Proofs& proofs) {
   std::vector<Totals> before(functions + 1);
   parallel_each(functions, 256, [&](std::size_t function) {
     Totals& totals = before[function + 1];
-    for_each_removed(program, ledger, function, [&](const Block& block, InstructionId, Finding& group) {
-      group.proved &= block.certain || group.kind == Kind::padding;
-      totals.findings += group.count++ == 0 ? 1 : 0;
-      ++totals.members;
-    });
+    for_each_removed(program, ledger, function,
+                     [&](const Block& block, InstructionId, Finding& group) {
+                       group.proved &= block.certain || group.kind == Kind::padding;
+                       totals.findings += group.count++ == 0 ? 1 : 0;
+                       ++totals.members;
+                     });
   });
   for (std::size_t i = 0; i < functions; ++i)
-    before[i + 1] = {before[i].findings + before[i + 1].findings, before[i].members + before[i + 1].members};
+    before[i + 1] = {before[i].findings + before[i + 1].findings,
+                     before[i].members + before[i + 1].members};
 
   proofs.findings.resize(before.back().findings);
   proofs.members.resize(before.back().members);
   parallel_each(functions, 256, [&](std::size_t function) {
     Totals next = before[function];
-    for_each_removed(program, ledger, function, [&](const Block&, InstructionId id, Finding& group) {
-      if (group.count != 0) {  // its first instruction; from here on, `first` counts up
-        group.first = std::exchange(next.members, next.members + group.count);
-        proofs.findings[next.findings++] = group;
-        group.count = 0;
-      }
-      proofs.members[group.first++] = id;
-      proofs.roles[id] = group.kind == Kind::padding ? Role::padding : group.proved ? Role::junk : Role::likely_junk;
-    });
+    for_each_removed(
+        program, ledger, function, [&](const Block&, InstructionId id, Finding& group) {
+          if (group.count != 0) {  // its first instruction; from here on, `first` counts up
+            group.first = std::exchange(next.members, next.members + group.count);
+            proofs.findings[next.findings++] = group;
+            group.count = 0;
+          }
+          proofs.members[group.first++] = id;
+          proofs.roles[id] = group.kind == Kind::padding ? Role::padding
+                             : group.proved              ? Role::junk
+                                                         : Role::likely_junk;
+        });
     ledger.groups[function] = {};
   });
   tbb::parallel_sort(proofs.findings, [&](const Finding& a, const Finding& b) {

@@ -36,7 +36,9 @@ class Groups {
 class Ledger {
  public:
   explicit Ledger(const x86::Program& program)
-      : groups(program.functions.size()), fallen_into(program.block_count()), owners_(program.instructions.size()) {}
+      : groups(program.functions.size()),
+        fallen_into(program.block_count()),
+        owners_(program.instructions.size()) {}
 
   [[nodiscard]] bool is_removed(x86::InstructionId id) const { return owners_[id] != 0; }
   [[nodiscard]] GroupId group_of(x86::InstructionId id) const { return owners_[id] - 1; }

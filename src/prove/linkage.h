@@ -13,7 +13,8 @@ namespace malrefine::prove {
 
 class Linkage {
  public:
-  // Starts with every register live at each entry and no flag: too little, until flags have settled.
+  // Starts with every register live at each entry and no flag: too little, until flags have
+  // settled.
   explicit Linkage(const x86::Program& program);
 
   // At calls and jumps to imports, and at calls through pointers.
@@ -46,7 +47,8 @@ class Linkage {
   void for_each_link(const x86::Block& block, Visit visit) const;
 
   [[nodiscard]] std::span<const x86::BlockId> links_into(x86::FunctionId function) const {
-    return std::span(links_).subspan(first_link_[function], first_link_[function + 1] - first_link_[function]);
+    return std::span(links_).subspan(first_link_[function],
+                                     first_link_[function + 1] - first_link_[function]);
   }
 
   const x86::Program& program_;

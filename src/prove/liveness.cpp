@@ -12,16 +12,21 @@ Locations Liveness::at_end(BlockId id) const {
   if (block.leaves || is_endless_[block.rank] != 0) return everything;
   switch (block.exit) {
     // What is live after the call is live at the callee's returns, and so comes in with it.
-    case Block::Exit::call: return linkage_.at_entry(block.target);
+    case Block::Exit::call:
+      return linkage_.at_entry(block.target);
     case Block::Exit::call_out:
-    case Block::Exit::import: return linkage_.outside();
-    case Block::Exit::ret: return at_return_;
+    case Block::Exit::import:
+      return linkage_.outside();
+    case Block::Exit::ret:
+      return at_return_;
     case Block::Exit::flow:
-    case Block::Exit::table: break;
+    case Block::Exit::table:
+      break;
   }
   Locations live;
   program.for_each_successor(block, [&](BlockId to) {
-    live |= program.blocks[to].function == body_.id ? body_.live(body_.begin(to)) : linkage_.at_entry(to);
+    live |= program.blocks[to].function == body_.id ? body_.live(body_.begin(to))
+                                                    : linkage_.at_entry(to);
   });
   return live;
 }
@@ -59,9 +64,12 @@ void Liveness::list_predecessors() {
   };
   first_predecessor_.assign(body_.blocks().size() + 1, 0);
   for_each_edge([&](std::uint32_t, std::uint32_t to) { ++first_predecessor_[to]; });
-  std::inclusive_scan(first_predecessor_.begin(), first_predecessor_.end(), first_predecessor_.begin());
+  std::inclusive_scan(first_predecessor_.begin(), first_predecessor_.end(),
+                      first_predecessor_.begin());
   predecessors_.resize(first_predecessor_.back());
-  for_each_edge([&](std::uint32_t from, std::uint32_t to) { predecessors_[--first_predecessor_[to]] = from; });
+  for_each_edge([&](std::uint32_t from, std::uint32_t to) {
+    predecessors_[--first_predecessor_[to]] = from;
+  });
 }
 
 void Liveness::propagate() {
@@ -73,7 +81,8 @@ void Liveness::propagate() {
     if (at_end(block) == body_.live(body_.end(block)) || !update(block)) continue;
     list_predecessors();
     for (auto i = first_predecessor_[rank]; i < first_predecessor_[rank + 1]; ++i)
-      if (std::exchange(is_pending_[predecessors_[i]], 1) == 0) pending_.push_back(predecessors_[i]);
+      if (std::exchange(is_pending_[predecessors_[i]], 1) == 0)
+        pending_.push_back(predecessors_[i]);
   }
   pending_.clear();
 }
@@ -93,7 +102,8 @@ void Liveness::solve(bool skip_dead) {
   for (const BlockId id : blocks | std::views::reverse) {
     const Block& block = program.blocks[id];
     update(id);
-    if (block.exit == Block::Exit::table || (block.exit == Block::Exit::flow && block.target <= id)) {
+    if (block.exit == Block::Exit::table ||
+        (block.exit == Block::Exit::flow && block.target <= id)) {
       is_pending_[block.rank] = 1;
       pending_.push_back(block.rank);
     }

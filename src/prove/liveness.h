@@ -22,11 +22,14 @@ class Liveness {
   // Whether `solve` met any dead instruction.
   [[nodiscard]] bool saw_dead() const { return saw_dead_; }
 
-  [[nodiscard]] bool is_dead(x86::InstructionId id, const x86::Form& form, x86::Locations live_after) const {
-    return !(form.writes & (live_after | x86::stack_pointer)) && !form.accesses_stack && body_.may_remove(id, form);
+  [[nodiscard]] bool is_dead(x86::InstructionId id, const x86::Form& form,
+                             x86::Locations live_after) const {
+    return !(form.writes & (live_after | x86::stack_pointer)) && !form.accesses_stack &&
+           body_.may_remove(id, form);
   }
 
-  [[nodiscard]] x86::Locations before(x86::InstructionId id, const x86::Form& form, x86::Locations after) const {
+  [[nodiscard]] x86::Locations before(x86::InstructionId id, const x86::Form& form,
+                                      x86::Locations after) const {
     return (after - form.kills) | body_.reads(id, form);
   }
 

@@ -17,7 +17,7 @@ bool is_hot_patch_stub(const Program& program, InstructionId id) {
   const std::string_view bytes = as_text(program.bytes(id));
   if (bytes == "\x0f\x1f\x44\x00\x00"sv) return true;
   if (program.image->format != Format::pe) return false;
-  if (program.image->arch == Arch::x86) return bytes == "\x8b\xff";  // mov edi, edi
+  if (program.image->arch == Arch::x86) return bytes == "\x8b\xff";             // mov edi, edi
   return bytes == "\x66\x90" || bytes == "\x48\x8d\xa4\x24\x00\x00\x00\x00"sv;  // lea rsp, [rsp]
 }
 
@@ -25,11 +25,14 @@ bool is_hot_patch_stub(const Program& program, InstructionId id) {
 bool jumps_over_padding(const Program& program, BlockId id) {
   const Block& block = program.blocks[id];
   if (block.target != id + 2 || program.form(program.last(id)).flow != Flow::jump) return false;
-  if (program.adjacent(id) == none || !program.blocks[id + 1].is_padding || program.adjacent(id + 1) == none) return false;
+  if (program.adjacent(id) == none || !program.blocks[id + 1].is_padding ||
+      program.adjacent(id + 1) == none)
+    return false;
   const Decoded jump = program.at(program.last(id));
   const Address skipped = jump.target() - jump.address;
   return skipped >= least_alignment && skipped < alignment_of(jump.target()) &&
-         !program.blocks[block.target].starts_function && !program.instructions[program.last(id)].must_stay();
+         !program.blocks[block.target].starts_function &&
+         !program.instructions[program.last(id)].must_stay();
 }
 
 // The first of the instructions at the end of a block that align the next one.
@@ -42,7 +45,8 @@ InstructionId start_of_padding(const Program& program, BlockId id) {
   const Address end = program.at(start - 1).end();
   const bool at_function = block.next != none && program.blocks[block.next].starts_function;
   const Address alignment = block.is_padding ? ~Address{0} : alignment_of(end);
-  if (!block.is_padding && (block.next == none || (alignment < least_alignment && !at_function))) return start;
+  if (!block.is_padding && (block.next == none || (alignment < least_alignment && !at_function)))
+    return start;
   for (; start > block.first && !program.instructions[start - 1].must_stay(); --start) {
     const Decoded before = program.at(start - 1);
     if (!before.is_filler(program.image->arch) || end - before.address >= alignment) break;

@@ -20,7 +20,9 @@ constexpr unsigned max_proof_rounds = 6;
 // nothing changed in the end.
 bool settle(const Program& program, Ledger& ledger, Linkage& linkage, unsigned max_rounds,
             void (Prover::*job)(FunctionId)) {
-  auto functions = std::views::iota(FunctionId{0}, static_cast<FunctionId>(program.functions.size())) | std::ranges::to<std::vector>();
+  auto functions =
+      std::views::iota(FunctionId{0}, static_cast<FunctionId>(program.functions.size())) |
+      std::ranges::to<std::vector>();
   for (unsigned round = 0; round < max_rounds && !functions.empty(); ++round) {
     parallel_ranges(functions.size(), 16, [&](std::size_t begin, std::size_t end) {
       Prover prover(program, ledger, linkage);
@@ -33,15 +35,26 @@ bool settle(const Program& program, Ledger& ledger, Linkage& linkage, unsigned m
 
 }  // namespace
 
+std::vector<InstructionId> Proofs::instructions(const Program& program,
+                                                const Displaced& piece) const {
+  std::vector<InstructionId> real;
+  for (const BlockId block : piece.blocks)
+    for (const InstructionId id : program.ids(block))
+      if (roles[id] == Role::real || roles[id] == Role::likely_junk) real.push_back(id);
+  return real;
+}
+
 Proofs find_junk(const Program& program) {
-  Proofs proofs{.roles = Zeroed<Role>(program.instructions.size()), .is_displaced = Zeroed<bool>(program.block_count())};
+  Proofs proofs{.roles = Zeroed<Role>(program.instructions.size()),
+                .is_displaced = Zeroed<bool>(program.block_count())};
   Ledger ledger(program);
   {
     Linkage linkage(program);
     parallel_each(program.functions.size(), 256, [&](std::size_t function) {
       find_padding(program, static_cast<FunctionId>(function), ledger);
     });
-    if (!settle(program, ledger, linkage, max_summary_rounds, &Prover::summarise)) linkage.make_flags_live();
+    if (!settle(program, ledger, linkage, max_summary_rounds, &Prover::summarise))
+      linkage.make_flags_live();
     settle(program, ledger, linkage, max_proof_rounds, &Prover::prove);
   }
   collect_findings(program, ledger, proofs);

@@ -15,7 +15,9 @@ namespace malrefine::prove {
 enum class Kind : std::uint8_t { identity, cancelling, dead, detour, padding };
 inline constexpr std::array kind_names{"identity", "cancelling", "dead", "detour", "padding"};
 
-[[nodiscard]] constexpr std::string_view name_of(Kind kind) { return kind_names.at(static_cast<std::size_t>(kind)); }
+[[nodiscard]] constexpr std::string_view name_of(Kind kind) {
+  return kind_names.at(static_cast<std::size_t>(kind));
+}
 
 struct Finding {
   x86::Locations written;
@@ -51,6 +53,10 @@ struct Proofs {
   [[nodiscard]] std::span<const x86::InstructionId> instructions(const Finding& finding) const {
     return std::span(members).subspan(finding.first, finding.count);
   }
+
+  // Those that are neither junk nor connecting jumps.
+  [[nodiscard]] std::vector<x86::InstructionId> instructions(const x86::Program& program,
+                                                             const Displaced& piece) const;
 };
 
 [[nodiscard]] Proofs find_junk(const x86::Program& program);

@@ -32,7 +32,8 @@ void Prover::remove_dead() {
         previously_written = {};
         continue;
       }
-      const GroupId group = body_.groups().add(form.writes ? Kind::dead : Kind::identity, form.writes);
+      const GroupId group =
+          body_.groups().add(form.writes ? Kind::dead : Kind::identity, form.writes);
       body_.remove(at, group);
       // A computation reads better as one finding.
       if (form.reads & previously_written) body_.groups().merge(group, previous);
@@ -60,7 +61,9 @@ bool Prover::is_worth_trying(Place seed, const Form& form, Locations live_after)
 }
 
 void Prover::commit(const Deletion& deletion) {
-  const Kind kind = !deletion.restored ? Kind::dead : deletion.members.size() == 1 ? Kind::identity : Kind::cancelling;
+  const Kind kind = !deletion.restored             ? Kind::dead
+                    : deletion.members.size() == 1 ? Kind::identity
+                                                   : Kind::cancelling;
   const GroupId group = body_.groups().add(kind, deletion.written, deletion.restored);
   for (const Gap& gap : deletion.passed) {
     // Junk in between may have counted on this group to put back what it overwrote.
@@ -101,7 +104,8 @@ void Prover::sweep(BlockId block) {
     if (!body_.remains(--slot)) continue;
     const Form& form = body_.program.form(id);
     credit_ += steps_earned;
-    if (!body_.may_remove(id, form) || !is_worth_trying({block, slot}, form, live) || !try_deleting({block, slot})) {
+    if (!body_.may_remove(id, form) || !is_worth_trying({block, slot}, form, live) ||
+        !try_deleting({block, slot})) {
       live = liveness_.before(id, form, live);
       continue;
     }

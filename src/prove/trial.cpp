@@ -21,7 +21,8 @@ bool Trial<Domain>::allows_access(Value address, unsigned width, bool is_store) 
     // Only slots below the stack pointer are dead, and only those that the function cannot read.
     const std::int64_t end = *offset + (width / 8);
     if (end > 0) return false;
-    return !decides || body_.frame().floor == nowhere || (base.exact && base.height + end <= body_.frame().floor);
+    return !decides || body_.frame().floor == nowhere ||
+           (base.exact && base.height + end <= body_.frame().floor);
   }
   if (*offset < 0) return machine.stored(address, width).has_value();
   return std::abs(base.height + *offset) <= 2 * max_stack_distance;
@@ -30,7 +31,8 @@ bool Trial<Domain>::allows_access(Value address, unsigned width, bool is_store) 
 template <class Domain>
 bool Trial<Domain>::erase(InstructionId id, const Form& form) {
   const Function& function = body_.function();
-  if (!body_.may_remove(id, form) || deletion_.members.size() == (function.open ? 1 : max_members)) return false;
+  if (!body_.may_remove(id, form) || deletion_.members.size() == (function.open ? 1 : max_members))
+    return false;
   const bool moves_stack = static_cast<bool>(form.writes & stack_pointer);
   if (moves_stack && function.fixed_frame) return false;
   if (decides && (moves_stack || form.accesses_stack) && !(path_.differs & stack_pointer))
@@ -52,7 +54,8 @@ bool Trial<Domain>::erase(InstructionId id, const Form& form) {
   deletion_.written |= form.writes;
   deletion_.restored |= written - changes;
   if (moves_stack) {
-    deletion_.raises_stack |= domain_.distance(machine.get(cell::rsp), machine.stack_before(), machine.word()) > 0;
+    deletion_.raises_stack |=
+        domain_.distance(machine.get(cell::rsp), machine.stack_before(), machine.word()) > 0;
     if (!(path_.differs & stack_pointer)) machine.drop_slots([](const auto&) { return true; });
   }
   return !(path_.differs & system_flags);
@@ -67,7 +70,8 @@ bool Trial<Domain>::may_see_moved_stack(const Form& form) {
   if (reach != nowhere) return reach < path_.base.height;
   // Raw code may start anywhere, so any register may point at the new slots.
   const bool is_raw = body_.program.image->format == Format::raw;
-  return form.accesses_other && (body_.frame().floor != nowhere || (is_raw && !path_.machine.slots().empty()));
+  return form.accesses_other &&
+         (body_.frame().floor != nowhere || (is_raw && !path_.machine.slots().empty()));
 }
 
 template <class Domain>
@@ -98,10 +102,12 @@ bool Trial<Domain>::arrive(BlockId to) {
   if (!differs) return true;
   if (block.entered || to == deletion_.members.front().block) return false;
 
-  const auto join = std::ranges::find(joins_, to, [](const Join& known) { return known.first.at.block; });
+  const auto join =
+      std::ranges::find(joins_, to, [](const Join& known) { return known.first.at.block; });
   if (join != joins_.end()) {
     ++join->arrivals;
-    return !(differs - join->first.differs) && path_.machine.agrees(join->first.machine, join->compared);
+    return !(differs - join->first.differs) &&
+           path_.machine.agrees(join->first.machine, join->compared);
   }
   Path& next = waiting_.emplace_back(path_);
   next.at = {to, body_.begin(to)};
@@ -128,7 +134,8 @@ bool Trial<Domain>::leave_block() {
     return false;
   }
   bool holds = true;
-  program.for_each_successor(block, [&](BlockId to) { holds = holds && ++steps_ <= max_steps_ && arrive(to); });
+  program.for_each_successor(
+      block, [&](BlockId to) { holds = holds && ++steps_ <= max_steps_ && arrive(to); });
   return holds;
 }
 
@@ -143,7 +150,9 @@ bool Trial<Domain>::follow() {
     at.slot = body_.remaining(from);
     if (path_.differs & stack_pointer) {
       // An unwinder would find the frame at the wrong depth.
-      const bool after_description = from > body_.begin(at.block) && program.instructions[body_.instruction({at.block, from - 1})].has(Instruction::described);
+      const bool after_description =
+          from > body_.begin(at.block) &&
+          program.instructions[body_.instruction({at.block, from - 1})].has(Instruction::described);
       if (after_description || body_.follows_description(at.slot)) return false;
     }
     path_.differs &= body_.live(at.slot);
@@ -178,7 +187,8 @@ bool Trial<Domain>::run(Place seed, std::size_t max_steps) {
     // A path that does not pass the seed must not reach a deleted instruction.
     if (waiting_.empty())
       return std::ranges::all_of(joins_, [&](const Join& join) {
-        return join.arrivals < UINT8_MAX && join.arrivals == body_.program.blocks[join.first.at.block].predecessors;
+        return join.arrivals < UINT8_MAX &&
+               join.arrivals == body_.program.blocks[join.first.at.block].predecessors;
       });
     path_ = waiting_.back();
   }

@@ -10,7 +10,8 @@ namespace {
 using namespace x86;
 
 // Appends "a is", or "a, b and c are", and then `predicate`, which may also depend on the number.
-void append_clause(std::string& out, Arch arch, Locations subject, std::string_view singular, std::string_view plural) {
+void append_clause(std::string& out, Arch arch, Locations subject, std::string_view singular,
+                   std::string_view plural) {
   const bool has_flags = std::popcount((subject & status_flags).rest) > 1;
   const Cells cells = (has_flags ? subject - status_flags : subject).cells();
   const int count = std::popcount(cells) + (has_flags ? 1 : 0);
@@ -24,8 +25,10 @@ void append_clause(std::string& out, Arch arch, Locations subject, std::string_v
   out += count > 1 || has_flags ? plural : singular;
 }
 
-void append_detour(std::string& out, const Program& program, std::span<const InstructionId> members) {
-  const auto jump = std::ranges::find_if(members, [&](InstructionId id) { return program.form(id).has_target(); });
+void append_detour(std::string& out, const Program& program,
+                   std::span<const InstructionId> members) {
+  const auto jump = std::ranges::find_if(
+      members, [&](InstructionId id) { return program.form(id).has_target(); });
   const Decoded first = program.at(*jump);
   if (members.size() > 1) {
     out += "the jump leads only through junk to where control would go without it";
@@ -36,7 +39,8 @@ void append_detour(std::string& out, const Program& program, std::span<const Ins
   }
 }
 
-void append_padding(std::string& out, const Program& program, std::span<const InstructionId> members) {
+void append_padding(std::string& out, const Program& program,
+                    std::span<const InstructionId> members) {
   const BlockId block = program.block_of(members.back());
   if (members.back() != program.last(block)) {
     out += "it leaves room for a hot patch at the start of a function";
@@ -44,13 +48,15 @@ void append_padding(std::string& out, const Program& program, std::span<const In
   }
   const Decoded last = program.at(members.back());
   std::format_to(std::back_inserter(out), "it {} {:#x}",
-                 program.blocks[block].is_padding ? "is never run and fills the space up to" : "aligns the code at",
+                 program.blocks[block].is_padding ? "is never run and fills the space up to"
+                                                  : "aligns the code at",
                  last.form->has_target() ? last.target() : last.end());
 }
 
 }  // namespace
 
-void append_why(std::string& out, const Program& program, const Proofs& proofs, const Finding& finding) {
+void append_why(std::string& out, const Program& program, const Proofs& proofs,
+                const Finding& finding) {
   const Arch arch = program.image->arch;
   const auto members = proofs.instructions(finding);
   if (finding.kind == Kind::padding) return append_padding(out, program, members);
@@ -60,11 +66,15 @@ void append_why(std::string& out, const Program& program, const Proofs& proofs, 
   const Locations restored = finding.restored - system_flags;
   Locations dead = finding.written - system_flags;
   for_each_cell(restored.cells(), [&](Cell c) { dead -= Locations::of(c); });
-  if (restored && finding.kind == Kind::identity) append_clause(out, arch, restored, " keeps its value", " keep their values");
+  if (restored && finding.kind == Kind::identity)
+    append_clause(out, arch, restored, " keeps its value", " keep their values");
   if (restored && finding.kind != Kind::identity)
-    append_clause(out, arch, restored, " is restored before any use", " are restored before any use");
+    append_clause(out, arch, restored, " is restored before any use",
+                  " are restored before any use");
   if (restored && dead) out += ", and ";
-  if (dead) append_clause(out, arch, dead, " is overwritten before any read", " are overwritten before any read");
+  if (dead)
+    append_clause(out, arch, dead, " is overwritten before any read",
+                  " are overwritten before any read");
   if (!restored && !dead) out += "it changes no register, flag or memory";
 }
 

@@ -7,6 +7,7 @@
 
 namespace malrefine::prove {
 
-void append_why(std::string& out, const x86::Program& program, const Proofs& proofs, const Finding& finding);
+void append_why(std::string& out, const x86::Program& program, const Proofs& proofs,
+                const Finding& finding);
 
 }  // namespace malrefine::prove

@@ -9,7 +9,10 @@ namespace {
 class Builder {
  public:
   Builder(const Survey& survey, Program& program)
-      : survey_(survey), image_(survey.image), program_(program), starts_(survey.spans, Survey::length_bits) {}
+      : survey_(survey),
+        image_(survey.image),
+        program_(program),
+        starts_(survey.spans, Survey::length_bits) {}
 
   bool run() {
     if (starts_.size() > max_instructions) return false;
@@ -20,7 +23,8 @@ class Builder {
     program_.blocks = Zeroed<Block>(leaders.size() + 1);
     program_.blocks.back().first = starts_.size();
     leaders.for_each([&](Position at, BlockId id) { open_block(at, program_.blocks[id]); });
-    parallel_each(leaders.size(), 4096, [&](std::size_t id) { close_block(static_cast<BlockId>(id), leaders); });
+    parallel_each(leaders.size(), 4096,
+                  [&](std::size_t id) { close_block(static_cast<BlockId>(id), leaders); });
     add_dispatches(leaders);
     return true;
   }
@@ -71,11 +75,13 @@ class Builder {
 
   void pin_from_tables() const {
     parallel_each(image_.relocations.size(), 4096, [&](std::size_t i) {
-      flag_addresses(image_.relocations[i].address, image_.relocations[i].size, Instruction::pinned);
+      flag_addresses(image_.relocations[i].address, image_.relocations[i].size,
+                     Instruction::pinned);
     });
     parallel_each(image_.functions.size(), 1024, [&](std::size_t i) {
       const FunctionRange& range = image_.functions[i];
-      if (range.prologue_size != 0) flag_addresses(range.begin, range.prologue_size, Instruction::pinned);
+      if (range.prologue_size != 0)
+        flag_addresses(range.begin, range.prologue_size, Instruction::pinned);
     });
     parallel_each(image_.unwind_rows.size(), 4096, [&](std::size_t i) {
       const Position last_byte = survey_.space.position_of(image_.unwind_rows[i].address - 1);
@@ -84,7 +90,8 @@ class Builder {
       const Position at = program_.instructions[id].position;
       if (at + survey_.length(at) != last_byte + 1) return;
       const Cell frame = image_.unwind_rows[i].frame_register;
-      const bool sets_frame = frame != cell::rsp && frame < cell::xmm0 && (survey_.decode(at).form->writes & Locations::of(frame));
+      const bool sets_frame = frame != cell::rsp && frame < cell::xmm0 &&
+                              (survey_.decode(at).form->writes & Locations::of(frame));
       flag(id, Instruction::described | (sets_frame ? Instruction::pinned : 0));
     });
   }
@@ -106,8 +113,11 @@ class Builder {
     const Form& form = program_.form(last);
     const bool continues = (survey_.span(at) & Survey::continues) != 0;
     block.next = continues ? leaders.index_of(at + form.length) : none;
-    block.target = form.has_target() ? leaders.index_of(survey_.space.position_of(program_.at(last).target())) : none;
-    block.leaves = (continues && block.next == none) || (form.has_target() && block.target == none) ||
+    block.target = form.has_target()
+                       ? leaders.index_of(survey_.space.position_of(program_.at(last).target()))
+                       : none;
+    block.leaves = (continues && block.next == none) ||
+                   (form.has_target() && block.target == none) ||
                    (form.flow == Flow::next && !continues) || form.flow == Flow::stop;
     block.ends_program = form.flow == Flow::stop || (form.flow == Flow::next && !continues);
     if (form.flow == Flow::call || form.flow == Flow::indirect_call)
@@ -119,7 +129,8 @@ class Builder {
     if (block.starts_function && image_.format != Format::raw) {
       for (InstructionId i = second; i <= std::min(last, second + 1); ++i) {
         const Form& now = program_.form(i);
-        if (now.op == Op::move && now.operands[0].reg == cell::rbp && now.operands[1].reg == cell::rsp)
+        if (now.op == Op::move && now.operands[0].reg == cell::rbp &&
+            now.operands[1].reg == cell::rsp)
           flag(i, Instruction::pinned);
       }
     }

@@ -9,14 +9,17 @@ namespace {
 
 // The only sign that an unknown callee does not return is that nonsense follows the call.
 bool returns_from(const Program& program, const Block& call) {
-  if (call.exit == Block::Exit::call && !program.functions[program.blocks[call.target].function].returns) return false;
+  if (call.exit == Block::Exit::call &&
+      !program.functions[program.blocks[call.target].function].returns)
+    return false;
   const Block& site = program.blocks[call.next];
   if (program.form(site.first).unusual) return false;
   if (!site.leaves || site.ends_program || site.exit != Block::Exit::flow) return true;
   const InstructionId last = program.last(call.next);
   return program.image->format == Format::raw &&
          (program.form(last).has_target() ||
-          program.space.bytes_at(program.instructions[last].position).size() == program.form(last).length);
+          program.space.bytes_at(program.instructions[last].position).size() ==
+              program.form(last).length);
 }
 
 void measure_coverage(Program& program) {
@@ -26,7 +29,9 @@ void measure_coverage(Program& program) {
     for (auto id = static_cast<BlockId>(begin); id < end; ++id) {
       const Block& block = program.blocks[id];
       const InstructionId last = program.last(id);
-      bytes[block.certain || block.is_padding ? 0 : 1] += program.instructions[last].position + program.form(last).length - program.instructions[block.first].position;
+      bytes[block.certain || block.is_padding ? 0 : 1] +=
+          program.instructions[last].position + program.form(last).length -
+          program.instructions[block.first].position;
     }
     reached += bytes[0];
     guessed += bytes[1];
@@ -53,7 +58,8 @@ void mark_certain(Program& program) {
     for (BlockId current = id;;) {
       const Block& block = program.blocks[current];
       if (block.exit == Block::Exit::call) reach(block.target);
-      if (!block.calls() || (block.next != none && returns_from(program, block))) program.for_each_successor(block, reach);
+      if (!block.calls() || (block.next != none && returns_from(program, block)))
+        program.for_each_successor(block, reach);
       if (passed.empty()) break;
       current = passed.back();
       passed.pop_back();

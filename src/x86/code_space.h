@@ -26,13 +26,16 @@ class CodeSpace {
     [[nodiscard]] Position end() const { return begin + static_cast<Position>(bytes.size()); }
   };
 
-  // Unused positions around each region, so that looking an instruction's length either way is safe.
+  // Unused positions around each region, so that looking an instruction's length either way is
+  // safe.
   static constexpr Position margin = 16;
 
-  explicit CodeSpace(const Image& image) : address_mask_(~Address{0} >> (64 - (8 * image.word_size()))) {
+  explicit CodeSpace(const Image& image)
+      : address_mask_(~Address{0} >> (64 - (8 * image.word_size()))) {
     for (const Section& section : image.sections) {
       if (!section.executable || section.size == 0) continue;
-      regions_.push_back({size_, section.address, image.file.subspan(section.offset, section.size)});
+      regions_.push_back(
+          {size_, section.address, image.file.subspan(section.offset, section.size)});
       size_ = regions_.back().end() + margin;
     }
   }

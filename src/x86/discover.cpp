@@ -17,7 +17,10 @@ constexpr std::size_t min_probe_budget = 64, max_probe_budget = 4096;
 class Discovery {
  public:
   explicit Discovery(Survey& survey)
-      : survey_(survey), image_(survey.image), space_(survey.space), tracer_(survey),
+      : survey_(survey),
+        image_(survey.image),
+        space_(survey.space),
+        tracer_(survey),
         probe_budget_((4 * std::size_t{space_.size()}) + max_probe_budget) {}
 
   void run() {
@@ -27,7 +30,8 @@ class Discovery {
     for (const bool guesses : {false, true}) {
       for (const StoredPointer& pointer : stored)
         if (pointer.is_guess == guesses && is_data_pointer(pointer))
-          candidates_.push_back({pointer.target, guesses || space_.position_of(pointer.source) != none});
+          candidates_.push_back(
+              {pointer.target, guesses || space_.position_of(pointer.source) != none});
       settle();
     }
     // A table's own cases may lead back to its jump with another index, or another table.
@@ -56,7 +60,8 @@ class Discovery {
   }
 
   void add_declared() {
-    for (const auto& region : space_.regions()) survey_.set(region.begin, mark::leader | mark::entered);
+    for (const auto& region : space_.regions())
+      survey_.set(region.begin, mark::leader | mark::entered);
     for (const AddressRange& range : image_.data) survey_.mark_data(range);
     for (std::size_t i = 0; i < image_.functions.size(); ++i) {
       const FunctionRange& range = image_.functions[i];
@@ -68,8 +73,10 @@ class Discovery {
     for (const Entry& entry : image_.entries) {
       if (entry.kind == Entry::Kind::pointer) continue;
       std::uint8_t marks = mark::entered | mark::certain;
-      const FunctionRange* range = entry.kind == Entry::Kind::declared ? image_.function_at(entry.address) : nullptr;
-      if (entry.kind != Entry::Kind::label && (range == nullptr || range->parent == 0)) marks |= mark::function;
+      const FunctionRange* range =
+          entry.kind == Entry::Kind::declared ? image_.function_at(entry.address) : nullptr;
+      if (entry.kind != Entry::Kind::label && (range == nullptr || range->parent == 0))
+        marks |= mark::function;
       if (entry.kind == Entry::Kind::function) marks |= mark::called;
       add_root(space_.position_of(entry.address), marks);
     }
@@ -107,7 +114,8 @@ class Discovery {
     std::vector<Dispatch> found(jumps.size());
     parallel_ranges(jumps.size(), 8, [&](std::size_t begin, std::size_t end) {
       Terms terms;
-      for (std::size_t i = begin; i < end; ++i) found[i] = resolve_dispatch(survey_, terms, jumps[i]);
+      for (std::size_t i = begin; i < end; ++i)
+        found[i] = resolve_dispatch(survey_, terms, jumps[i]);
     });
     bool changed = false;
     for (std::size_t i = 0; i < jumps.size(); ++i) {
@@ -134,7 +142,8 @@ class Discovery {
   bool recheck_tables() {
     std::vector<Position> jumps;
     for (const auto& [jump, dispatch] : survey_.dispatches)
-      if (!dispatch.targets.empty() || dispatch.kind == Dispatch::Kind::unknown) jumps.push_back(jump);
+      if (!dispatch.targets.empty() || dispatch.kind == Dispatch::Kind::unknown)
+        jumps.push_back(jump);
     return resolve(jumps);
   }
 
@@ -142,7 +151,8 @@ class Discovery {
     const std::vector<Mention> mentions = std::exchange(mentions_, {});
     std::vector<PointerUse> uses(mentions.size());
     parallel_each(mentions.size(), 16, [&](std::size_t i) {
-      if (!survey_.has(mentions[i].target, mark::data)) uses[i] = follow_pointer(survey_, mentions[i]);
+      if (!survey_.has(mentions[i].target, mark::data))
+        uses[i] = follow_pointer(survey_, mentions[i]);
     });
     for (std::size_t i = 0; i < mentions.size(); ++i) {
       const Mention& mention = mentions[i];
@@ -154,7 +164,8 @@ class Discovery {
       }
       if (mention.doubtful || !uses[i].read.empty()) continue;
       mentioned_.push_back(mention.target);
-      const bool is_number = !image_.relocatable && survey_.decode(mention.source).form->op != Op::lea;
+      const bool is_number =
+          !image_.relocatable && survey_.decode(mention.source).form->op != Op::lea;
       candidates_.push_back({mention.target, is_number});
     }
   }
@@ -162,7 +173,8 @@ class Discovery {
   // Pointers inside instructions are followed from there, and a table's belong to its jump alone.
   [[nodiscard]] bool is_data_pointer(const StoredPointer& pointer) const {
     const Position source = space_.position_of(pointer.source);
-    if (source != none && (survey_.length(source) != 0 || survey_.is_interior(source))) return false;
+    if (source != none && (survey_.length(source) != 0 || survey_.is_interior(source)))
+      return false;
     const auto table = tables_.upper_bound(pointer.source);
     return table == tables_.end() || table->second > pointer.source;
   }
@@ -171,13 +183,15 @@ class Discovery {
     std::vector<Candidate> candidates = std::exchange(candidates_, {});
     std::erase_if(candidates, [&](const Candidate& candidate) {
       if (survey_.length(candidate.at) == 0) return survey_.is_interior(candidate.at);
-      if (!guessing_ && !candidate.is_guess && survey_.has(candidate.at, mark::leader)) survey_.set(candidate.at, mark::certain);
+      if (!guessing_ && !candidate.is_guess && survey_.has(candidate.at, mark::leader))
+        survey_.set(candidate.at, mark::certain);
       return true;
     });
     std::ranges::sort(candidates);
     candidates.erase(std::ranges::unique(candidates, {}, &Candidate::at).begin(), candidates.end());
     if (candidates.empty()) return;
-    const std::size_t share = std::clamp(probe_budget_ / 2 / candidates.size(), min_probe_budget, max_probe_budget);
+    const std::size_t share =
+        std::clamp(probe_budget_ / 2 / candidates.size(), min_probe_budget, max_probe_budget);
     std::vector<std::uint8_t> accepted(candidates.size());
     std::atomic<std::size_t> spent = 0;
     parallel_each(candidates.size(), 16, [&](std::size_t i) {

@@ -38,7 +38,8 @@ struct Path {
   bool bounded = false;
 };
 
-// Whether taking a branch, or not, shows that a comparison gave "below" (false) or "at most" (true).
+// Whether taking a branch, or not, shows that a comparison gave "below" (false) or "at most"
+// (true).
 std::optional<bool> upper_bound_on(const Form& branch, bool taken) {
   if (branch.mnemonic == (taken ? ZYDIS_MNEMONIC_JBE : ZYDIS_MNEMONIC_JNBE)) return true;
   if (branch.mnemonic == (taken ? ZYDIS_MNEMONIC_JB : ZYDIS_MNEMONIC_JNB)) return false;
@@ -48,13 +49,17 @@ std::optional<bool> upper_bound_on(const Form& branch, bool taken) {
 class Resolver {
  public:
   Resolver(const Survey& survey, Terms& terms, Position jump)
-      : survey_(survey), terms_(terms), jump_(jump), machine_(terms, survey.image.arch),
+      : survey_(survey),
+        terms_(terms),
+        jump_(jump),
+        machine_(terms, survey.image.arch),
         got_(survey.image.arch == Arch::x86 ? survey.image.global_offset_table : 0) {}
 
   Dispatch run() {
     Path first{.head = jump_};
     if (!evaluate(first)) paths_.push_back(std::move(first));
-    for (; !paths_.empty() && !computed_ && !exhausted(); paths_.pop_front()) extend(paths_.front());
+    for (; !paths_.empty() && !computed_ && !exhausted(); paths_.pop_front())
+      extend(paths_.front());
     // The paths left over are longer ways to the same table, or to the same kind of pointer.
     if (!paths_.empty() && result_.targets.empty()) conclude(paths_.front());
 
@@ -62,13 +67,18 @@ class Resolver {
     result_.targets.erase(std::ranges::unique(result_.targets).begin(), result_.targets.end());
     using enum Dispatch::Kind;
     result_.open_ended |= !paths_.empty();
-    result_.kind = computed_ ? unknown : loaded_ ? pointer : result_.targets.empty() ? import : table;
+    result_.kind = computed_                 ? unknown
+                   : loaded_                 ? pointer
+                   : result_.targets.empty() ? import
+                                             : table;
     if (result_.kind == import && !imported_) result_.kind = unknown;
     return std::move(result_);
   }
 
  private:
-  [[nodiscard]] bool exhausted() const { return steps_ > max_steps || evaluations_ > max_evaluations; }
+  [[nodiscard]] bool exhausted() const {
+    return steps_ > max_steps || evaluations_ > max_evaluations;
+  }
 
   bool accept(TableReading reading) {
     if (!reading.dispatch) return false;
@@ -141,7 +151,8 @@ class Resolver {
     if (!index) return false;
     TableReading reading = read(target, *index);
     path.wanted = reading.missing;
-    return accept(std::move(reading)) || (got_ != 0 && node.kind == Terms::Kind::sum && accept(read(target, *index, got_)));
+    return accept(std::move(reading)) ||
+           (got_ != 0 && node.kind == Terms::Kind::sum && accept(read(target, *index, got_)));
   }
 
   // Nothing more can be learnt on this path.
@@ -166,11 +177,15 @@ class Resolver {
     const bool calls = form.flow == Flow::call || form.flow == Flow::indirect_call;
     // Only a call's result and flags are new: the compiler knows what else survives it.
     const Cells written = calls ? bit(cell::rax) | status_flags.cells() : form.writes.cells();
-    const bool stores = !calls && (form.memory.written || form.op == Op::push || form.op == Op::push_flags || form.op == Op::push_all || form.op == Op::push_address);
+    const bool stores =
+        !calls && (form.memory.written || form.op == Op::push || form.op == Op::push_flags ||
+                   form.op == Op::push_all || form.op == Op::push_address);
     const bool seeking_guard = !path.bounded && path.skipped < guard_reach;
     const auto inclusive = form.flow == Flow::branch ? upper_bound_on(form, taken) : std::nullopt;
-    const bool may_feed = stores && (path.wanted & Terms::memory) != 0 && (form.pointers & path.wanted) != 0 &&
-                          (form.pointers & ~(bit(cell::rsp) | bit(cell::rbp))) == 0 && (form.op == Op::move || form.accesses_stack);
+    const bool may_feed = stores && (path.wanted & Terms::memory) != 0 &&
+                          (form.pointers & path.wanted) != 0 &&
+                          (form.pointers & ~(bit(cell::rsp) | bit(cell::rbp))) == 0 &&
+                          (form.op == Op::move || form.accesses_stack);
 
     if (inclusive && seeking_guard) {
       path.slice.push_back({.position = to, .is_guard = true, .inclusive = *inclusive});
@@ -183,7 +198,9 @@ class Resolver {
     }
     if (evaluate(path)) return false;
     if (path.slice.size() < max_slice && (path.wanted & ~Terms::memory) != 0) return true;
-    if (!path.bounded && path.skipped < guard_reach && path.slice.size() < max_slice && unchecked_index(terms_, path.target)) return true;
+    if (!path.bounded && path.skipped < guard_reach && path.slice.size() < max_slice &&
+        unchecked_index(terms_, path.target))
+      return true;
     conclude(path);
     return false;
   }
@@ -196,7 +213,9 @@ class Resolver {
         if (!seen_.emplace(head, path.target, path.wanted).second) return;
         const auto sources = survey_.jumps_to(head);
         const bool is_entry = survey_.has(head, mark::called);
-        const bool is_plain = !path.bounded && path.skipped >= guard_reach && !unchecked_index(terms_, path.target) && terms_.node(path.target).kind == Terms::Kind::load;
+        const bool is_plain = !path.bounded && path.skipped >= guard_reach &&
+                              !unchecked_index(terms_, path.target) &&
+                              terms_.node(path.target).kind == Terms::Kind::load;
         if (!sources || is_entry || is_plain) break;
         if (sources->empty() && previous == none) {
           // A landing pad, or code found through a pointer, tells nothing about the jump's table.
@@ -207,7 +226,8 @@ class Resolver {
           Path branch = path;
           if (step_back(branch, source, true)) paths_.push_back(std::move(branch));
         }
-        if (!sources->empty() && previous != none && step_back(path, previous, false)) paths_.push_back(path);
+        if (!sources->empty() && previous != none && step_back(path, previous, false))
+          paths_.push_back(path);
         if (!sources->empty()) return;
       }
       if (previous == none) break;

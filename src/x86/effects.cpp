@@ -32,26 +32,44 @@ Locations written_by(Operand reg) { return read_by(reg, false); }
 bool is_modelled(const ZydisView& view) {
   const auto& info = view.info;
   switch (info.mnemonic) {
-    case ZYDIS_MNEMONIC_LEA: case ZYDIS_MNEMONIC_LEAVE: case ZYDIS_MNEMONIC_XLAT:
-    case ZYDIS_MNEMONIC_ENDBR32: case ZYDIS_MNEMONIC_ENDBR64: case ZYDIS_MNEMONIC_PAUSE:
-    case ZYDIS_MNEMONIC_LFENCE: case ZYDIS_MNEMONIC_MFENCE: case ZYDIS_MNEMONIC_SFENCE:
+    case ZYDIS_MNEMONIC_LEA:
+    case ZYDIS_MNEMONIC_LEAVE:
+    case ZYDIS_MNEMONIC_XLAT:
+    case ZYDIS_MNEMONIC_ENDBR32:
+    case ZYDIS_MNEMONIC_ENDBR64:
+    case ZYDIS_MNEMONIC_PAUSE:
+    case ZYDIS_MNEMONIC_LFENCE:
+    case ZYDIS_MNEMONIC_MFENCE:
+    case ZYDIS_MNEMONIC_SFENCE:
       return true;
     // These reach registers that Zydis does not list, or fault by design.
-    case ZYDIS_MNEMONIC_FXSAVE: case ZYDIS_MNEMONIC_FXSAVE64: case ZYDIS_MNEMONIC_FXRSTOR:
-    case ZYDIS_MNEMONIC_FXRSTOR64: case ZYDIS_MNEMONIC_VZEROALL: case ZYDIS_MNEMONIC_CLI:
+    case ZYDIS_MNEMONIC_FXSAVE:
+    case ZYDIS_MNEMONIC_FXSAVE64:
+    case ZYDIS_MNEMONIC_FXRSTOR:
+    case ZYDIS_MNEMONIC_FXRSTOR64:
+    case ZYDIS_MNEMONIC_VZEROALL:
+    case ZYDIS_MNEMONIC_CLI:
     case ZYDIS_MNEMONIC_STI:
       return false;
-    default: break;
+    default:
+      break;
   }
   switch (info.meta.category) {
-    case ZYDIS_CATEGORY_INTERRUPT: case ZYDIS_CATEGORY_IO: case ZYDIS_CATEGORY_IOSTRINGOP:
-    case ZYDIS_CATEGORY_MISC: case ZYDIS_CATEGORY_SEGOP: case ZYDIS_CATEGORY_SYSCALL:
-    case ZYDIS_CATEGORY_SYSRET: case ZYDIS_CATEGORY_SYSTEM:
+    case ZYDIS_CATEGORY_INTERRUPT:
+    case ZYDIS_CATEGORY_IO:
+    case ZYDIS_CATEGORY_IOSTRINGOP:
+    case ZYDIS_CATEGORY_MISC:
+    case ZYDIS_CATEGORY_SEGOP:
+    case ZYDIS_CATEGORY_SYSCALL:
+    case ZYDIS_CATEGORY_SYSRET:
+    case ZYDIS_CATEGORY_SYSTEM:
       return false;
     // The reserved forms become real instructions on later processors.
-    case ZYDIS_CATEGORY_NOP: case ZYDIS_CATEGORY_WIDENOP:
+    case ZYDIS_CATEGORY_NOP:
+    case ZYDIS_CATEGORY_WIDENOP:
       return info.opcode == 0x90 || info.opcode == 0x1f;
-    default: break;
+    default:
+      break;
   }
   const auto is_special = [](const ZydisDecodedOperand& operand) {
     if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER) return false;
@@ -61,14 +79,27 @@ bool is_modelled(const ZydisView& view) {
   };
   if (std::ranges::any_of(view.operands(), is_special)) return false;
   switch (info.meta.isa_ext) {
-    case ZYDIS_ISA_EXT_BASE: case ZYDIS_ISA_EXT_LONGMODE: case ZYDIS_ISA_EXT_X87:
-    case ZYDIS_ISA_EXT_MMX: case ZYDIS_ISA_EXT_SSE: case ZYDIS_ISA_EXT_SSE2:
-    case ZYDIS_ISA_EXT_SSE3: case ZYDIS_ISA_EXT_SSSE3: case ZYDIS_ISA_EXT_SSE4:
-    case ZYDIS_ISA_EXT_AVX: case ZYDIS_ISA_EXT_AVX2: case ZYDIS_ISA_EXT_FMA:
-    case ZYDIS_ISA_EXT_BMI1: case ZYDIS_ISA_EXT_BMI2: case ZYDIS_ISA_EXT_LZCNT:
-    case ZYDIS_ISA_EXT_MOVBE: case ZYDIS_ISA_EXT_AES: case ZYDIS_ISA_EXT_PCLMULQDQ:
+    case ZYDIS_ISA_EXT_BASE:
+    case ZYDIS_ISA_EXT_LONGMODE:
+    case ZYDIS_ISA_EXT_X87:
+    case ZYDIS_ISA_EXT_MMX:
+    case ZYDIS_ISA_EXT_SSE:
+    case ZYDIS_ISA_EXT_SSE2:
+    case ZYDIS_ISA_EXT_SSE3:
+    case ZYDIS_ISA_EXT_SSSE3:
+    case ZYDIS_ISA_EXT_SSE4:
+    case ZYDIS_ISA_EXT_AVX:
+    case ZYDIS_ISA_EXT_AVX2:
+    case ZYDIS_ISA_EXT_FMA:
+    case ZYDIS_ISA_EXT_BMI1:
+    case ZYDIS_ISA_EXT_BMI2:
+    case ZYDIS_ISA_EXT_LZCNT:
+    case ZYDIS_ISA_EXT_MOVBE:
+    case ZYDIS_ISA_EXT_AES:
+    case ZYDIS_ISA_EXT_PCLMULQDQ:
       return true;
-    default: return false;
+    default:
+      return false;
   }
 }
 
@@ -87,12 +118,17 @@ std::optional<std::uint64_t> shift_count(const ZydisView& view) {
 // Whether the registers that Zydis lists as written may keep some of their old value.
 bool may_keep_destination(const ZydisView& view) {
   switch (view.info.mnemonic) {
-    case ZYDIS_MNEMONIC_BSF: case ZYDIS_MNEMONIC_BSR:
+    case ZYDIS_MNEMONIC_BSF:
+    case ZYDIS_MNEMONIC_BSR:
     // Older processors run these two as bsf and bsr.
-    case ZYDIS_MNEMONIC_TZCNT: case ZYDIS_MNEMONIC_LZCNT:
-    case ZYDIS_MNEMONIC_CMPXCHG: case ZYDIS_MNEMONIC_CMPXCHG8B: case ZYDIS_MNEMONIC_CMPXCHG16B:
+    case ZYDIS_MNEMONIC_TZCNT:
+    case ZYDIS_MNEMONIC_LZCNT:
+    case ZYDIS_MNEMONIC_CMPXCHG:
+    case ZYDIS_MNEMONIC_CMPXCHG8B:
+    case ZYDIS_MNEMONIC_CMPXCHG16B:
       return true;
-    default: return view.info.meta.category == ZYDIS_CATEGORY_STRINGOP;
+    default:
+      return view.info.meta.category == ZYDIS_CATEGORY_STRINGOP;
   }
 }
 
@@ -120,7 +156,8 @@ void add_memory(const ZydisView& view, const ZydisDecodedOperand& operand, Form&
   const Locations used = read_by(base, wide) | read_by(index, wide);
   if (operand.mem.type == ZYDIS_MEMOP_TYPE_AGEN) {
     // The low bits of a sum depend only on the low bits of its terms.
-    form.reads |= view.info.operand_width == 64 || !wide ? used : used - Locations{0x8888'8888'8888'8888};
+    form.reads |=
+        view.info.operand_width == 64 || !wide ? used : used - Locations{0x8888'8888'8888'8888};
     return;
   }
   form.reads |= used;
@@ -128,11 +165,10 @@ void add_memory(const ZydisView& view, const ZydisDecodedOperand& operand, Form&
   // With a register as its bit number, `bt` reaches any distance from its operand.
   const bool unbounded = view.info.meta.category == ZYDIS_CATEGORY_BITBYTE &&
                          view.operand[1].type == ZYDIS_OPERAND_TYPE_REGISTER;
-  const bool on_stack = base.reg == cell::rsp && base.width == view.info.stack_width &&
-                        index.reg == cell::none && !unbounded &&
-                        operand.mem.segment != ZYDIS_REGISTER_FS &&
-                        operand.mem.segment != ZYDIS_REGISTER_GS &&
-                        operand.mem.segment != ZYDIS_REGISTER_CS;
+  const bool on_stack =
+      base.reg == cell::rsp && base.width == view.info.stack_width && index.reg == cell::none &&
+      !unbounded && operand.mem.segment != ZYDIS_REGISTER_FS &&
+      operand.mem.segment != ZYDIS_REGISTER_GS && operand.mem.segment != ZYDIS_REGISTER_CS;
   if (on_stack) {
     form.accesses_stack = true;
   } else {
@@ -156,8 +192,8 @@ void add_flags(const ZydisView& view, Form& form) {
   if (((defined | flags.undefined) & ~status_mask) != 0) form.writes |= system_flags;
 
   // An undefined flag survives on some processors, so it is not killed.
-  const bool repeats = view.has(ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE |
-                                ZYDIS_ATTRIB_HAS_REPNE);
+  const bool repeats =
+      view.has(ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
   if (!count || repeats || *count >= view.info.operand_width) return;
   form.kills |= status_of(defined);
   if (*count > 1) form.kills -= Locations::of(cell::of);
@@ -176,12 +212,18 @@ Operand register_operand(ZydisRegister reg) {
   switch (ZydisRegisterGetClass(reg)) {
     case ZYDIS_REGCLASS_GPR8:  // in the order al to bl, ah to bh, spl to r15b
       return id < 4 ? make(id, 8) : make(id - 4, 8, id < 8 ? 8 : 0);
-    case ZYDIS_REGCLASS_GPR16: return make(id, 16);
-    case ZYDIS_REGCLASS_GPR32: return make(id, 32);
-    case ZYDIS_REGCLASS_GPR64: return make(id, 64);
-    case ZYDIS_REGCLASS_XMM: case ZYDIS_REGCLASS_YMM: case ZYDIS_REGCLASS_ZMM:
+    case ZYDIS_REGCLASS_GPR16:
+      return make(id, 16);
+    case ZYDIS_REGCLASS_GPR32:
+      return make(id, 32);
+    case ZYDIS_REGCLASS_GPR64:
+      return make(id, 64);
+    case ZYDIS_REGCLASS_XMM:
+    case ZYDIS_REGCLASS_YMM:
+    case ZYDIS_REGCLASS_ZMM:
       return id < 16 ? make(cell::xmm0 + id, 128) : Operand{};
-    default: return {};
+    default:
+      return {};
   }
 }
 

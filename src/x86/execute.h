@@ -24,7 +24,11 @@ class Execution {
 
  public:
   Execution(Machine<Domain>& machine, const Decoded& instruction, Watch& watch)
-      : m_(machine), d_(machine.domain()), at_(instruction), form_(*instruction.form), watch_(watch) {}
+      : m_(machine),
+        d_(machine.domain()),
+        at_(instruction),
+        form_(*instruction.form),
+        watch_(watch) {}
 
   void run() {
     const bool computed = compute();
@@ -59,7 +63,8 @@ class Execution {
     const MemoryOperand& memory = form_.memory;
     const unsigned width = std::min<unsigned>(memory.address_width, result_width);
     Value sum = d_.constant(at_.memory_offset(), width);
-    if (memory.base != cell::none) sum = d_.add(sum, d_.truncate(m_.get(memory.base), width), 1, width);
+    if (memory.base != cell::none)
+      sum = d_.add(sum, d_.truncate(m_.get(memory.base), width), 1, width);
     if (memory.index != cell::none)
       sum = d_.add(sum, d_.truncate(m_.get(memory.index), width), memory.scale, width);
     if (memory.per_thread && memory.accessed()) sum = d_.fresh(width);
@@ -128,7 +133,8 @@ class Execution {
     Value packed = pop();
     unpack_flags(packed, width);
     const Value system = m_.get(cell::system);
-    for (const unsigned at : flag_bits) packed = m_.insert(packed, width, at, 1, d_.slice(system, at, 1));
+    for (const unsigned at : flag_bits)
+      packed = m_.insert(packed, width, at, 1, d_.slice(system, at, 1));
     assign(cell::system, m_.insert(system, 64, 0, width, packed));
     return true;
   }
@@ -189,12 +195,18 @@ class Execution {
     // Only the carry of a comparison is worth knowing: it bounds a jump table.
     if (form_.op == Op::sub || form_.op == Op::compare) assign(cell::cf, d_.below(a, b));
     switch (form_.op) {
-      case Op::add: return write(0, d_.add(a, b, 1, width));
-      case Op::sub: return write(0, d_.add(a, b, minus_one, width));
-      case Op::bit_xor: return write(0, d_.bit_xor(a, b));
-      case Op::bit_and: return write(0, d_.combine(a, b, false, width));
-      case Op::bit_or: return write(0, d_.combine(a, b, true, width));
-      case Op::select: return write(0, a == b ? a : d_.fresh(width));
+      case Op::add:
+        return write(0, d_.add(a, b, 1, width));
+      case Op::sub:
+        return write(0, d_.add(a, b, minus_one, width));
+      case Op::bit_xor:
+        return write(0, d_.bit_xor(a, b));
+      case Op::bit_and:
+        return write(0, d_.combine(a, b, false, width));
+      case Op::bit_or:
+        return write(0, d_.combine(a, b, true, width));
+      case Op::select:
+        return write(0, a == b ? a : d_.fresh(width));
       case Op::exchange:
       case Op::exchange_add: {
         const Value first = form_.op == Op::exchange ? b : d_.add(a, b, 1, width);
@@ -208,7 +220,8 @@ class Execution {
           return d_.add(d_.slice(a, low, lane), d_.slice(b, low, lane),
                         form_.op == Op::lane_add ? 1 : minus_one, lane);
         });
-      default: return true;
+      default:
+        return true;
     }
   }
 
@@ -218,49 +231,83 @@ class Execution {
     const unsigned source_width = form_.operands[1].width;
     const bool by_immediate = form_.operands[1].kind == Operand::Kind::immediate;
     switch (form_.op) {
-      case Op::nop: return true;
-      case Op::move: return write(0, by_immediate ? read(1) : extend(read(1), source_width, width));
+      case Op::nop:
+        return true;
+      case Op::move:
+        return write(0, by_immediate ? read(1) : extend(read(1), source_width, width));
       case Op::move_signed:
         return source_width <= width && write(0, d_.sign_extend(read(1), source_width, width));
-      case Op::lea: return write(0, address(width));
-      case Op::add: case Op::sub: case Op::compare: case Op::bit_xor: case Op::bit_and:
-      case Op::bit_or: case Op::select: case Op::exchange: case Op::exchange_add:
-      case Op::lane_add: case Op::lane_sub:
+      case Op::lea:
+        return write(0, address(width));
+      case Op::add:
+      case Op::sub:
+      case Op::compare:
+      case Op::bit_xor:
+      case Op::bit_and:
+      case Op::bit_or:
+      case Op::select:
+      case Op::exchange:
+      case Op::exchange_add:
+      case Op::lane_add:
+      case Op::lane_sub:
         return arithmetic(width);
-      case Op::inc: return write(0, plus(read(0), 1, width));
-      case Op::dec: return write(0, plus(read(0), minus_one, width));
-      case Op::neg: return write(0, d_.add(d_.constant(0, width), read(0), minus_one, width));
-      case Op::multiply: return write(0, d_.add(d_.constant(0, width), read(1), at_.immediate(), width));
-      case Op::bit_not: return write(0, d_.bit_xor(read(0), d_.constant(minus_one, width)));
+      case Op::inc:
+        return write(0, plus(read(0), 1, width));
+      case Op::dec:
+        return write(0, plus(read(0), minus_one, width));
+      case Op::neg:
+        return write(0, d_.add(d_.constant(0, width), read(0), minus_one, width));
+      case Op::multiply:
+        return write(0, d_.add(d_.constant(0, width), read(1), at_.immediate(), width));
+      case Op::bit_not:
+        return write(0, d_.bit_xor(read(0), d_.constant(minus_one, width)));
       case Op::bit_flip: {
         const auto mask = std::uint64_t{1} << (at_.immediate() & (width - 1));
         return by_immediate && write(0, d_.bit_xor(read(0), d_.constant(mask, width)));
       }
-      case Op::shift_left: case Op::shift_right: case Op::shift_other: case Op::rotate_left:
-      case Op::rotate_right: case Op::carry_left: case Op::carry_right:
+      case Op::shift_left:
+      case Op::shift_right:
+      case Op::shift_other:
+      case Op::rotate_left:
+      case Op::rotate_right:
+      case Op::carry_left:
+      case Op::carry_right:
         return shift(width);
       case Op::byte_swap:
-        return write_lanes(width, 8, [&, a = read(0)](unsigned low) { return d_.slice(a, width - 8 - low, 8); });
+        return write_lanes(
+            width, 8, [&, a = read(0)](unsigned low) { return d_.slice(a, width - 8 - low, 8); });
       case Op::shuffle:
         return write_lanes(width, 32, [&, a = read(1)](unsigned low) {
           return d_.slice(a, ((at_.immediate() >> (low / 16)) & 3) * 32, 32);
         });
-      case Op::lane_shift: return by_immediate && at_.immediate() == 0 && write(0, read(0));
-      case Op::push: return push(read(0));
-      case Op::push_address: return push(d_.constant(at_.end(), form_.width));
-      case Op::pop: return write(0, pop());
+      case Op::lane_shift:
+        return by_immediate && at_.immediate() == 0 && write(0, read(0));
+      case Op::push:
+        return push(read(0));
+      case Op::push_address:
+        return push(d_.constant(at_.end(), form_.width));
+      case Op::pop:
+        return write(0, pop());
       case Op::push_flags:
         return push(packed_flags(d_.slice(m_.get(cell::system), 0, form_.width), form_.width));
-      case Op::pop_flags: return pop_flags();
-      case Op::push_all: case Op::pop_all: return push_or_pop_all();
+      case Op::pop_flags:
+        return pop_flags();
+      case Op::push_all:
+      case Op::pop_all:
+        return push_or_pop_all();
       case Op::load_flags:
         write_register({Operand::Kind::reg, cell::rax, 8, 8}, packed_flags(d_.constant(2, 8), 8));
         return true;
-      case Op::store_flags: unpack_flags(d_.slice(m_.get(cell::rax), 8, 8), 8); return true;
+      case Op::store_flags:
+        unpack_flags(d_.slice(m_.get(cell::rax), 8, 8), 8);
+        return true;
       case Op::flip_carry:
         assign(cell::cf, d_.bit_xor(m_.get(cell::cf), d_.constant(1, 1)));
         return true;
-      case Op::unknown: case Op::enter: case Op::leave: return false;
+      case Op::unknown:
+      case Op::enter:
+      case Op::leave:
+        return false;
     }
     return false;
   }
@@ -281,7 +328,8 @@ void execute(Machine<Domain>& machine, const Decoded& instruction, Watch watch =
 // Where an indirect jump or call, or a return, would go.
 template <class Domain>
 [[nodiscard]] Domain::Value destination(Machine<Domain>& machine, const Decoded& instruction) {
-  if (instruction.form->flow == Flow::ret) return machine.load(machine.get(cell::rsp), machine.word());
+  if (instruction.form->flow == Flow::ret)
+    return machine.load(machine.get(cell::rsp), machine.word());
   AnyAccess watch;
   return Execution<Domain, AnyAccess>(machine, instruction, watch).read(0);
 }

@@ -16,17 +16,27 @@ Flow flow_of(const ZydisView& view) {
                       !(view.has(ZYDIS_ATTRIB_HAS_REX) && info.raw.rex.W != 0);
   const bool plain = !narrow && info.meta.branch_type != ZYDIS_BRANCH_TYPE_FAR;
   switch (info.mnemonic) {
-    case ZYDIS_MNEMONIC_JMP: return !plain ? Flow::stop : direct ? Flow::jump : Flow::indirect_jump;
-    case ZYDIS_MNEMONIC_CALL: return !plain ? Flow::stop : direct ? Flow::call : Flow::indirect_call;
-    case ZYDIS_MNEMONIC_RET: return plain ? Flow::ret : Flow::stop;
-    case ZYDIS_MNEMONIC_UD0: case ZYDIS_MNEMONIC_UD1: case ZYDIS_MNEMONIC_UD2:
-    case ZYDIS_MNEMONIC_HLT: case ZYDIS_MNEMONIC_INT3: case ZYDIS_MNEMONIC_IRET:
-    case ZYDIS_MNEMONIC_IRETD: case ZYDIS_MNEMONIC_IRETQ: case ZYDIS_MNEMONIC_SYSRET:
+    case ZYDIS_MNEMONIC_JMP:
+      return !plain ? Flow::stop : direct ? Flow::jump : Flow::indirect_jump;
+    case ZYDIS_MNEMONIC_CALL:
+      return !plain ? Flow::stop : direct ? Flow::call : Flow::indirect_call;
+    case ZYDIS_MNEMONIC_RET:
+      return plain ? Flow::ret : Flow::stop;
+    case ZYDIS_MNEMONIC_UD0:
+    case ZYDIS_MNEMONIC_UD1:
+    case ZYDIS_MNEMONIC_UD2:
+    case ZYDIS_MNEMONIC_HLT:
+    case ZYDIS_MNEMONIC_INT3:
+    case ZYDIS_MNEMONIC_IRET:
+    case ZYDIS_MNEMONIC_IRETD:
+    case ZYDIS_MNEMONIC_IRETQ:
+    case ZYDIS_MNEMONIC_SYSRET:
     case ZYDIS_MNEMONIC_SYSEXIT:
       return Flow::stop;
     case ZYDIS_MNEMONIC_INT:  // 0x29 is Windows's __fastfail
       return info.raw.imm[0].value.u == 0x29 ? Flow::stop : Flow::next;
-    default: return !direct ? Flow::next : plain ? Flow::branch : Flow::stop;
+    default:
+      return !direct ? Flow::next : plain ? Flow::branch : Flow::stop;
   }
 }
 
@@ -44,96 +54,182 @@ std::optional<Meaning> meaning_of(const ZydisView& view) {
   switch (info.mnemonic) {
     case ZYDIS_MNEMONIC_NOP:
       return info.opcode == 0x90 || info.opcode == 0x1f ? std::optional(is(Op::nop)) : std::nullopt;
-    case ZYDIS_MNEMONIC_MOV: case ZYDIS_MNEMONIC_MOVZX: case ZYDIS_MNEMONIC_MOVAPS:
-    case ZYDIS_MNEMONIC_MOVAPD: case ZYDIS_MNEMONIC_MOVUPS: case ZYDIS_MNEMONIC_MOVUPD:
-    case ZYDIS_MNEMONIC_MOVDQA: case ZYDIS_MNEMONIC_MOVDQU: case ZYDIS_MNEMONIC_MOVD:
+    case ZYDIS_MNEMONIC_MOV:
+    case ZYDIS_MNEMONIC_MOVZX:
+    case ZYDIS_MNEMONIC_MOVAPS:
+    case ZYDIS_MNEMONIC_MOVAPD:
+    case ZYDIS_MNEMONIC_MOVUPS:
+    case ZYDIS_MNEMONIC_MOVUPD:
+    case ZYDIS_MNEMONIC_MOVDQA:
+    case ZYDIS_MNEMONIC_MOVDQU:
+    case ZYDIS_MNEMONIC_MOVD:
     case ZYDIS_MNEMONIC_MOVQ:
       return is(Op::move);
-    case ZYDIS_MNEMONIC_MOVSX: case ZYDIS_MNEMONIC_MOVSXD: case ZYDIS_MNEMONIC_CBW:
-    case ZYDIS_MNEMONIC_CWDE: case ZYDIS_MNEMONIC_CDQE:
+    case ZYDIS_MNEMONIC_MOVSX:
+    case ZYDIS_MNEMONIC_MOVSXD:
+    case ZYDIS_MNEMONIC_CBW:
+    case ZYDIS_MNEMONIC_CWDE:
+    case ZYDIS_MNEMONIC_CDQE:
       return is(Op::move_signed);
-    case ZYDIS_MNEMONIC_LEA: return is(Op::lea);
-    case ZYDIS_MNEMONIC_XCHG: return is(Op::exchange);
-    case ZYDIS_MNEMONIC_XADD: return is(Op::exchange_add);
-    case ZYDIS_MNEMONIC_ADD: return is(Op::add);
-    case ZYDIS_MNEMONIC_SUB: return is(Op::sub);
-    case ZYDIS_MNEMONIC_CMP: return is(Op::compare);
-    case ZYDIS_MNEMONIC_INC: return is(Op::inc);
-    case ZYDIS_MNEMONIC_DEC: return is(Op::dec);
-    case ZYDIS_MNEMONIC_NEG: return is(Op::neg);
+    case ZYDIS_MNEMONIC_LEA:
+      return is(Op::lea);
+    case ZYDIS_MNEMONIC_XCHG:
+      return is(Op::exchange);
+    case ZYDIS_MNEMONIC_XADD:
+      return is(Op::exchange_add);
+    case ZYDIS_MNEMONIC_ADD:
+      return is(Op::add);
+    case ZYDIS_MNEMONIC_SUB:
+      return is(Op::sub);
+    case ZYDIS_MNEMONIC_CMP:
+      return is(Op::compare);
+    case ZYDIS_MNEMONIC_INC:
+      return is(Op::inc);
+    case ZYDIS_MNEMONIC_DEC:
+      return is(Op::dec);
+    case ZYDIS_MNEMONIC_NEG:
+      return is(Op::neg);
     case ZYDIS_MNEMONIC_IMUL:
       return is(info.operand_count_visible == 3 ? Op::multiply : Op::unknown);
-    case ZYDIS_MNEMONIC_NOT: return is(Op::bit_not);
-    case ZYDIS_MNEMONIC_XOR: case ZYDIS_MNEMONIC_PXOR: case ZYDIS_MNEMONIC_XORPS:
+    case ZYDIS_MNEMONIC_NOT:
+      return is(Op::bit_not);
+    case ZYDIS_MNEMONIC_XOR:
+    case ZYDIS_MNEMONIC_PXOR:
+    case ZYDIS_MNEMONIC_XORPS:
     case ZYDIS_MNEMONIC_XORPD:
       return is(Op::bit_xor);
-    case ZYDIS_MNEMONIC_AND: case ZYDIS_MNEMONIC_PAND: case ZYDIS_MNEMONIC_ANDPS:
+    case ZYDIS_MNEMONIC_AND:
+    case ZYDIS_MNEMONIC_PAND:
+    case ZYDIS_MNEMONIC_ANDPS:
     case ZYDIS_MNEMONIC_ANDPD:
       return is(Op::bit_and);
-    case ZYDIS_MNEMONIC_OR: case ZYDIS_MNEMONIC_POR: case ZYDIS_MNEMONIC_ORPS:
+    case ZYDIS_MNEMONIC_OR:
+    case ZYDIS_MNEMONIC_POR:
+    case ZYDIS_MNEMONIC_ORPS:
     case ZYDIS_MNEMONIC_ORPD:
       return is(Op::bit_or);
-    case ZYDIS_MNEMONIC_BTC: return is(Op::bit_flip);
-    case ZYDIS_MNEMONIC_SHL: return is(Op::shift_left);
-    case ZYDIS_MNEMONIC_SHR: return is(Op::shift_right);
-    case ZYDIS_MNEMONIC_ROL: return is(Op::rotate_left);
-    case ZYDIS_MNEMONIC_ROR: return is(Op::rotate_right);
-    case ZYDIS_MNEMONIC_RCL: return is(Op::carry_left);
-    case ZYDIS_MNEMONIC_RCR: return is(Op::carry_right);
-    case ZYDIS_MNEMONIC_SAR: case ZYDIS_MNEMONIC_SHLD: case ZYDIS_MNEMONIC_SHRD:
+    case ZYDIS_MNEMONIC_BTC:
+      return is(Op::bit_flip);
+    case ZYDIS_MNEMONIC_SHL:
+      return is(Op::shift_left);
+    case ZYDIS_MNEMONIC_SHR:
+      return is(Op::shift_right);
+    case ZYDIS_MNEMONIC_ROL:
+      return is(Op::rotate_left);
+    case ZYDIS_MNEMONIC_ROR:
+      return is(Op::rotate_right);
+    case ZYDIS_MNEMONIC_RCL:
+      return is(Op::carry_left);
+    case ZYDIS_MNEMONIC_RCR:
+      return is(Op::carry_right);
+    case ZYDIS_MNEMONIC_SAR:
+    case ZYDIS_MNEMONIC_SHLD:
+    case ZYDIS_MNEMONIC_SHRD:
       return is(Op::shift_other);
-    case ZYDIS_MNEMONIC_BSWAP: return is(info.operand_width == 16 ? Op::unknown : Op::byte_swap);
-    case ZYDIS_MNEMONIC_PUSH: return is(Op::push);
-    case ZYDIS_MNEMONIC_POP: return is(Op::pop);
-    case ZYDIS_MNEMONIC_PUSHF: case ZYDIS_MNEMONIC_PUSHFD: case ZYDIS_MNEMONIC_PUSHFQ:
+    case ZYDIS_MNEMONIC_BSWAP:
+      return is(info.operand_width == 16 ? Op::unknown : Op::byte_swap);
+    case ZYDIS_MNEMONIC_PUSH:
+      return is(Op::push);
+    case ZYDIS_MNEMONIC_POP:
+      return is(Op::pop);
+    case ZYDIS_MNEMONIC_PUSHF:
+    case ZYDIS_MNEMONIC_PUSHFD:
+    case ZYDIS_MNEMONIC_PUSHFQ:
       return is(Op::push_flags);
-    case ZYDIS_MNEMONIC_POPF: case ZYDIS_MNEMONIC_POPFD: case ZYDIS_MNEMONIC_POPFQ:
+    case ZYDIS_MNEMONIC_POPF:
+    case ZYDIS_MNEMONIC_POPFD:
+    case ZYDIS_MNEMONIC_POPFQ:
       return is(Op::pop_flags);
-    case ZYDIS_MNEMONIC_PUSHA: case ZYDIS_MNEMONIC_PUSHAD: return is(Op::push_all);
-    case ZYDIS_MNEMONIC_POPA: case ZYDIS_MNEMONIC_POPAD: return is(Op::pop_all);
-    case ZYDIS_MNEMONIC_LAHF: return is(Op::load_flags);
-    case ZYDIS_MNEMONIC_SAHF: return is(Op::store_flags);
-    case ZYDIS_MNEMONIC_CMC: return is(Op::flip_carry);
-    case ZYDIS_MNEMONIC_PADDB: return is(Op::lane_add, 8);
-    case ZYDIS_MNEMONIC_PADDW: return is(Op::lane_add, 16);
-    case ZYDIS_MNEMONIC_PADDD: return is(Op::lane_add, 32);
-    case ZYDIS_MNEMONIC_PADDQ: return is(Op::lane_add, 64);
-    case ZYDIS_MNEMONIC_PSUBB: return is(Op::lane_sub, 8);
-    case ZYDIS_MNEMONIC_PSUBW: return is(Op::lane_sub, 16);
-    case ZYDIS_MNEMONIC_PSUBD: return is(Op::lane_sub, 32);
-    case ZYDIS_MNEMONIC_PSUBQ: return is(Op::lane_sub, 64);
-    case ZYDIS_MNEMONIC_PSLLW: case ZYDIS_MNEMONIC_PSLLD: case ZYDIS_MNEMONIC_PSLLQ:
-    case ZYDIS_MNEMONIC_PSRLW: case ZYDIS_MNEMONIC_PSRLD: case ZYDIS_MNEMONIC_PSRLQ:
-    case ZYDIS_MNEMONIC_PSLLDQ: case ZYDIS_MNEMONIC_PSRLDQ:
+    case ZYDIS_MNEMONIC_PUSHA:
+    case ZYDIS_MNEMONIC_PUSHAD:
+      return is(Op::push_all);
+    case ZYDIS_MNEMONIC_POPA:
+    case ZYDIS_MNEMONIC_POPAD:
+      return is(Op::pop_all);
+    case ZYDIS_MNEMONIC_LAHF:
+      return is(Op::load_flags);
+    case ZYDIS_MNEMONIC_SAHF:
+      return is(Op::store_flags);
+    case ZYDIS_MNEMONIC_CMC:
+      return is(Op::flip_carry);
+    case ZYDIS_MNEMONIC_PADDB:
+      return is(Op::lane_add, 8);
+    case ZYDIS_MNEMONIC_PADDW:
+      return is(Op::lane_add, 16);
+    case ZYDIS_MNEMONIC_PADDD:
+      return is(Op::lane_add, 32);
+    case ZYDIS_MNEMONIC_PADDQ:
+      return is(Op::lane_add, 64);
+    case ZYDIS_MNEMONIC_PSUBB:
+      return is(Op::lane_sub, 8);
+    case ZYDIS_MNEMONIC_PSUBW:
+      return is(Op::lane_sub, 16);
+    case ZYDIS_MNEMONIC_PSUBD:
+      return is(Op::lane_sub, 32);
+    case ZYDIS_MNEMONIC_PSUBQ:
+      return is(Op::lane_sub, 64);
+    case ZYDIS_MNEMONIC_PSLLW:
+    case ZYDIS_MNEMONIC_PSLLD:
+    case ZYDIS_MNEMONIC_PSLLQ:
+    case ZYDIS_MNEMONIC_PSRLW:
+    case ZYDIS_MNEMONIC_PSRLD:
+    case ZYDIS_MNEMONIC_PSRLQ:
+    case ZYDIS_MNEMONIC_PSLLDQ:
+    case ZYDIS_MNEMONIC_PSRLDQ:
       return is(Op::lane_shift);
-    case ZYDIS_MNEMONIC_PSHUFD: return is(Op::shuffle);
-    case ZYDIS_MNEMONIC_ADC: case ZYDIS_MNEMONIC_SBB: case ZYDIS_MNEMONIC_TEST:
-    case ZYDIS_MNEMONIC_MUL: case ZYDIS_MNEMONIC_BT: case ZYDIS_MNEMONIC_BTS:
-    case ZYDIS_MNEMONIC_BTR: case ZYDIS_MNEMONIC_BSF: case ZYDIS_MNEMONIC_BSR:
-    case ZYDIS_MNEMONIC_CWD: case ZYDIS_MNEMONIC_CDQ: case ZYDIS_MNEMONIC_CQO:
-    case ZYDIS_MNEMONIC_STC: case ZYDIS_MNEMONIC_CLC: case ZYDIS_MNEMONIC_AAA:
-    case ZYDIS_MNEMONIC_AAS: case ZYDIS_MNEMONIC_DAA: case ZYDIS_MNEMONIC_DAS:
+    case ZYDIS_MNEMONIC_PSHUFD:
+      return is(Op::shuffle);
+    case ZYDIS_MNEMONIC_ADC:
+    case ZYDIS_MNEMONIC_SBB:
+    case ZYDIS_MNEMONIC_TEST:
+    case ZYDIS_MNEMONIC_MUL:
+    case ZYDIS_MNEMONIC_BT:
+    case ZYDIS_MNEMONIC_BTS:
+    case ZYDIS_MNEMONIC_BTR:
+    case ZYDIS_MNEMONIC_BSF:
+    case ZYDIS_MNEMONIC_BSR:
+    case ZYDIS_MNEMONIC_CWD:
+    case ZYDIS_MNEMONIC_CDQ:
+    case ZYDIS_MNEMONIC_CQO:
+    case ZYDIS_MNEMONIC_STC:
+    case ZYDIS_MNEMONIC_CLC:
+    case ZYDIS_MNEMONIC_AAA:
+    case ZYDIS_MNEMONIC_AAS:
+    case ZYDIS_MNEMONIC_DAA:
+    case ZYDIS_MNEMONIC_DAS:
       return is(Op::unknown);
-    default: return std::nullopt;
+    default:
+      return std::nullopt;
   }
 }
 
 bool is_unusual(const ZydisView& view) {
   const auto& info = view.info;
   switch (info.meta.category) {
-    case ZYDIS_CATEGORY_IO: case ZYDIS_CATEGORY_IOSTRINGOP: case ZYDIS_CATEGORY_DECIMAL:
-    case ZYDIS_CATEGORY_SEGOP: case ZYDIS_CATEGORY_SYSRET:
+    case ZYDIS_CATEGORY_IO:
+    case ZYDIS_CATEGORY_IOSTRINGOP:
+    case ZYDIS_CATEGORY_DECIMAL:
+    case ZYDIS_CATEGORY_SEGOP:
+    case ZYDIS_CATEGORY_SYSRET:
       return true;
-    default: break;
+    default:
+      break;
   }
   switch (info.mnemonic) {
-    case ZYDIS_MNEMONIC_ARPL: case ZYDIS_MNEMONIC_BOUND: case ZYDIS_MNEMONIC_INTO:
-    case ZYDIS_MNEMONIC_INT1: case ZYDIS_MNEMONIC_IRET: case ZYDIS_MNEMONIC_IRETD:
-    case ZYDIS_MNEMONIC_SALC: case ZYDIS_MNEMONIC_CLI: case ZYDIS_MNEMONIC_STI:
+    case ZYDIS_MNEMONIC_ARPL:
+    case ZYDIS_MNEMONIC_BOUND:
+    case ZYDIS_MNEMONIC_INTO:
+    case ZYDIS_MNEMONIC_INT1:
+    case ZYDIS_MNEMONIC_IRET:
+    case ZYDIS_MNEMONIC_IRETD:
+    case ZYDIS_MNEMONIC_SALC:
+    case ZYDIS_MNEMONIC_CLI:
+    case ZYDIS_MNEMONIC_STI:
       return true;
     case ZYDIS_MNEMONIC_ADD:  // zeros
       return info.opcode == 0 && info.raw.modrm.mod == 0 && info.raw.modrm.rm == 0;
-    default: return info.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
+    default:
+      return info.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
   }
 }
 

@@ -29,14 +29,50 @@ enum class Flow : std::uint8_t {
 
 // The operations whose results `Machine` computes. Any other leaves unknown values.
 enum class Op : std::uint8_t {
-  unknown, nop, move, move_signed, lea, exchange, select,
-  add, sub, compare, inc, dec, neg, multiply, exchange_add,
-  bit_not, bit_xor, bit_and, bit_or, bit_flip,
-  shift_left, shift_right, shift_other, rotate_left, rotate_right, carry_left, carry_right, byte_swap,
-  push, pop, push_flags, pop_flags, push_all, pop_all, enter, leave,
+  unknown,
+  nop,
+  move,
+  move_signed,
+  lea,
+  exchange,
+  select,
+  add,
+  sub,
+  compare,
+  inc,
+  dec,
+  neg,
+  multiply,
+  exchange_add,
+  bit_not,
+  bit_xor,
+  bit_and,
+  bit_or,
+  bit_flip,
+  shift_left,
+  shift_right,
+  shift_other,
+  rotate_left,
+  rotate_right,
+  carry_left,
+  carry_right,
+  byte_swap,
+  push,
+  pop,
+  push_flags,
+  pop_flags,
+  push_all,
+  pop_all,
+  enter,
+  leave,
   push_address,  // a call to the next instruction
-  load_flags, store_flags, flip_carry,
-  lane_add, lane_sub, lane_shift, shuffle,
+  load_flags,
+  store_flags,
+  flip_carry,
+  lane_add,
+  lane_sub,
+  lane_shift,
+  shuffle,
 };
 
 struct Operand {
@@ -56,7 +92,7 @@ struct MemoryOperand {
   std::uint8_t scale = 0;
   std::uint8_t address_width = 0;  // 0 if there is no such operand
   std::uint8_t displacement_scale = 1;
-  bool relative = false;       // to the next instruction
+  bool relative = false;    // to the next instruction
   bool per_thread = false;  // through fs or gs
   bool read = false;
   bool written = false;

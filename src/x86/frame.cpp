@@ -9,7 +9,8 @@ constexpr unsigned max_visits = 4;
 std::int32_t moved(std::int32_t offset, std::int64_t by) {
   constexpr std::int64_t limit = 1 << 30;
   if (offset == nowhere || offset == anywhere) return offset;
-  return static_cast<std::int32_t>(std::clamp(offset + std::clamp(by, -limit, limit), -limit, limit));
+  return static_cast<std::int32_t>(
+      std::clamp(offset + std::clamp(by, -limit, limit), -limit, limit));
 }
 
 }  // namespace
@@ -23,17 +24,24 @@ void FrameAnalysis::State::set(Cell c, std::int32_t value) {
 class FrameAnalysis::Step {
  public:
   Step(FrameAnalysis& analysis, State& state, const Decoded& instruction)
-      : a_(analysis), s_(state), at_(instruction), form_(*instruction.form),
-        word_(analysis.program_.image->word_size()), strict_(analysis.program_.image->format == Format::raw) {}
+      : a_(analysis),
+        s_(state),
+        at_(instruction),
+        form_(*instruction.form),
+        word_(analysis.program_.image->word_size()),
+        strict_(analysis.program_.image->format == Format::raw) {}
 
   // Returns the instruction's reach.
   std::int32_t run() {
     note_accesses();
     if (!transfer()) {
-      a_.escapes_ |= !form_.barrier && (form_.reads.cells() & s_.followed & ~Cells{form_.pointers}) != 0 && form_.op != Op::compare;
+      a_.escapes_ |= !form_.barrier &&
+                     (form_.reads.cells() & s_.followed & ~Cells{form_.pointers}) != 0 &&
+                     form_.op != Op::compare;
       for_each_cell(form_.writes.cells() & 0xffff, [&](Cell c) {
         // A stack address that is changed in place may now be any address.
-        const bool derived = (form_.reads & Locations::of(c)) && !form_.barrier && s_.offset[c] != nowhere;
+        const bool derived =
+            (form_.reads & Locations::of(c)) && !form_.barrier && s_.offset[c] != nowhere;
         const bool advances = (form_.pointers & bit(c)) != 0 && !strict_;
         if (!advances || !derived) write(c, derived ? anywhere : nowhere);
       });
@@ -46,24 +54,28 @@ class FrameAnalysis::Step {
 
   void note(std::int32_t address, bool is_read, bool through_rsp) {
     if (!through_rsp) reach_ = std::min(reach_, address);
-    if (is_read && address < height()) a_.frame_.floor = std::min(a_.frame_.floor, s_.exact ? address : anywhere);
+    if (is_read && address < height())
+      a_.frame_.floor = std::min(a_.frame_.floor, s_.exact ? address : anywhere);
   }
 
   [[nodiscard]] std::int32_t address() const {
     const MemoryOperand& memory = form_.memory;
     std::int32_t base = memory.base == cell::none ? nowhere : s_.offset[memory.base];
     if (memory.index == cell::none) return moved(base, at_.displacement());
-    if (base == nowhere && memory.scale == 1 && (strict_ || s_.offset[memory.index] != anywhere)) base = s_.offset[memory.index];
+    if (base == nowhere && memory.scale == 1 && (strict_ || s_.offset[memory.index] != anywhere))
+      base = s_.offset[memory.index];
     return strict_ && base != nowhere ? anywhere : moved(base, at_.displacement());
   }
 
   void note_accesses() {
     const MemoryOperand& memory = form_.memory;
     if (memory.accessed() && !memory.per_thread) {
-      const bool any_bit = memory.base == cell::rsp && form_.accesses_other && memory.index == cell::none;
+      const bool any_bit =
+          memory.base == cell::rsp && form_.accesses_other && memory.index == cell::none;
       const std::int32_t at = any_bit ? anywhere : address();
       note(at, memory.read, memory.base == cell::rsp);
-      if (memory.written && s_.exact && s_.called && at != anywhere && at < word_ && at + memory.size > 0 && memory.index == cell::none)
+      if (memory.written && s_.exact && s_.called && at != anywhere && at < word_ &&
+          at + memory.size > 0 && memory.index == cell::none)
         a_.frame_.takes_return_address = a_.frame_.returns_elsewhere = true;
     } else if (form_.accesses_other && form_.op != Op::leave) {
       for_each_cell(form_.pointers & s_.followed & ~bit(cell::rsp),
@@ -114,7 +126,8 @@ class FrameAnalysis::Step {
     const std::int32_t left = s_.offset[to], right = offset_in(from);
     if (from.kind == Operand::Kind::immediate) {
       const std::int64_t number = at_.immediate();
-      if (form_.op != Op::bit_and) return write(to, moved(left, form_.op == Op::add ? number : -number));
+      if (form_.op != Op::bit_and)
+        return write(to, moved(left, form_.op == Op::add ? number : -number));
       if (to == cell::rsp) s_.exact = false;
       return write(to, number < 0 ? moved(left, to == cell::rsp ? 0 : number + 1) : nowhere);
     }
@@ -139,10 +152,15 @@ class FrameAnalysis::Step {
     }
     if (form_.flow != Flow::next) return true;
     switch (form_.op) {
-      case Op::push: return push(offset_in(to), size);
-      case Op::push_flags: case Op::push_address: return push(nowhere, size);
-      case Op::pop: return pop(to.reg, size);
-      case Op::pop_flags: return pop(cell::none, size);
+      case Op::push:
+        return push(offset_in(to), size);
+      case Op::push_flags:
+      case Op::push_address:
+        return push(nowhere, size);
+      case Op::pop:
+        return pop(to.reg, size);
+      case Op::pop_flags:
+        return pop(cell::none, size);
       case Op::push_all:
         for (Cell c = 0; c < 8; ++c) push(c == cell::rsp ? nowhere : s_.offset[c], size);
         return true;
@@ -154,22 +172,35 @@ class FrameAnalysis::Step {
         write(cell::rbp, height());
         s_.exact = false;
         return write(cell::rsp, moved(height(), -(at_.immediate() & 0xffff)));
-      case Op::leave: return restore(cell::rbp, s_.offset[cell::rbp]) && pop(cell::rbp, size);
-      default: break;
+      case Op::leave:
+        return restore(cell::rbp, s_.offset[cell::rbp]) && pop(cell::rbp, size);
+      default:
+        break;
     }
     if (to.reg >= cell::xmm0 || to.width != word_ * 8) return false;
     switch (form_.op) {
-      case Op::move: return to.reg == cell::rsp ? restore(from.reg, offset_in(from)) : write(to.reg, offset_in(from));
-      case Op::lea: return to.reg == cell::rsp ? restore(form_.memory.base, address()) : write(to.reg, address());
-      case Op::inc: return write(to.reg, moved(s_.offset[to.reg], 1));
-      case Op::dec: return write(to.reg, moved(s_.offset[to.reg], -1));
-      case Op::add: case Op::sub: case Op::bit_and: return arithmetic(to.reg);
-      case Op::select: return write(to.reg, std::min(offset_in(to), offset_in(from)));
+      case Op::move:
+        return to.reg == cell::rsp ? restore(from.reg, offset_in(from))
+                                   : write(to.reg, offset_in(from));
+      case Op::lea:
+        return to.reg == cell::rsp ? restore(form_.memory.base, address())
+                                   : write(to.reg, address());
+      case Op::inc:
+        return write(to.reg, moved(s_.offset[to.reg], 1));
+      case Op::dec:
+        return write(to.reg, moved(s_.offset[to.reg], -1));
+      case Op::add:
+      case Op::sub:
+      case Op::bit_and:
+        return arithmetic(to.reg);
+      case Op::select:
+        return write(to.reg, std::min(offset_in(to), offset_in(from)));
       case Op::exchange: {
         const std::int32_t first = offset_in(to);
         return from.reg != cell::none && write(to.reg, offset_in(from)) && write(from.reg, first);
       }
-      default: return false;
+      default:
+        return false;
     }
   }
 
@@ -205,14 +236,16 @@ void FrameAnalysis::arrive(BlockId block, const State& state) {
   if (states_[known] == state) return;
   State merged = states_[known];
   const std::int32_t height = merged.offset[cell::rsp];
-  for_each_cell(state.followed, [&](Cell c) { merged.set(c, std::min(merged.offset[c], state.offset[c])); });
+  for_each_cell(state.followed,
+                [&](Cell c) { merged.set(c, std::min(merged.offset[c], state.offset[c])); });
   merged.offset[cell::rsp] = std::max(height, state.offset[cell::rsp]);
   merged.exact &= state.exact && height == state.offset[cell::rsp];
   if (merged == states_[known]) return;
   if (++visits_[rank] >= max_visits) {
     // An address that keeps moving in a loop walks an array.
     visits_[rank] = max_visits;
-    if (program_.image->format == Format::raw) frame_.floor = merged.followed == bit(cell::rsp) ? frame_.floor : anywhere;
+    if (program_.image->format == Format::raw)
+      frame_.floor = merged.followed == bit(cell::rsp) ? frame_.floor : anywhere;
     return;
   }
   known = static_cast<std::uint32_t>(states_.size());
@@ -229,15 +262,19 @@ void FrameAnalysis::visit(BlockId id) {
     if (options_->ignore && options_->ignore(here)) continue;
     const Form& form = program_.form(instruction);
     const Locations touched = form.reads | form.writes;
-    frame_.touches |= program_.instructions[instruction].has(Instruction::is_data) ? everything : touched;
+    frame_.touches |=
+        program_.instructions[instruction].has(Instruction::is_data) ? everything : touched;
     StackFact fact{.height = state.offset[cell::rsp], .exact = state.exact};
     if (form.memory.per_thread && form.memory.written)
       frame_.writes_handler_chain |= program_.at(instruction).displacement() == 0;
     reads_other_ |= form.accesses_other && (form.memory.read || !form.memory.written);
-    const Cells relevant = options_->pointers == bit(cell::rbp) && !form.memory.written ? form.writes.cells() & (state.followed | options_->pointers)
-                                                             : touched.cells() & state.followed;
+    const Cells relevant = options_->pointers == bit(cell::rbp) && !form.memory.written
+                               ? form.writes.cells() & (state.followed | options_->pointers)
+                               : touched.cells() & state.followed;
     if (relevant != 0) fact.reach = Step(*this, state, program_.at(instruction)).run();
-    if (!options_->facts.empty()) options_->facts[here] = {fact.height, std::min(fact.reach, options_->facts[here].reach), fact.exact};
+    if (!options_->facts.empty())
+      options_->facts[here] = {fact.height, std::min(fact.reach, options_->facts[here].reach),
+                               fact.exact};
   }
   const std::int32_t height = state.offset[cell::rsp];
   if (block.exit == Block::Exit::ret) {
@@ -248,7 +285,8 @@ void FrameAnalysis::visit(BlockId id) {
   program_.for_each_successor(block, [&](BlockId to) {
     const Block& successor = program_.blocks[to];
     // After a call that never returns, the next function begins.
-    if (successor.function == block.function && !(block.calls() && successor.starts_function)) arrive(to, state);
+    if (successor.function == block.function && !(block.calls() && successor.starts_function))
+      arrive(to, state);
   });
 }
 

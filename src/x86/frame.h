@@ -35,7 +35,9 @@ struct Frame {
 };
 
 // Instructions of a function are numbered block by block, with one spare number after each block.
-[[nodiscard]] inline std::uint32_t first_slot(const Block& block) { return block.instructions_before + block.rank; }
+[[nodiscard]] inline std::uint32_t first_slot(const Block& block) {
+  return block.instructions_before + block.rank;
+}
 [[nodiscard]] inline std::uint32_t slot_count(const Function& function) {
   return function.instruction_count + function.block_count;
 }
@@ -64,9 +66,9 @@ class FrameAnalysis {
     std::array<std::int32_t, 16> offset;  // of each register: `nowhere` if it is no stack address
     std::array<Saved, 4> saved{};         // stack addresses that were pushed
     Cells followed = 0;
-    bool exact = true;   // otherwise the stack pointer's offset is an estimate
+    bool exact = true;        // otherwise the stack pointer's offset is an estimate
     bool exact_frame = true;  // the same, for rbp
-    bool called = true;  // offset 0 holds a return address
+    bool called = true;       // offset 0 holds a return address
 
     bool operator==(const State&) const = default;
     void set(Cell c, std::int32_t value);

@@ -11,9 +11,12 @@ namespace {
 BlockId block_from(const Program& program, Address address, bool past = false) {
   const Position at = program.space.position_of(address);
   if (at == none) return none;
-  const auto position = [&](const Block& block) { return program.instructions[block.first].position; };
+  const auto position = [&](const Block& block) {
+    return program.instructions[block.first].position;
+  };
   const auto blocks = program.blocks.first(program.block_count());
-  return static_cast<BlockId>(std::ranges::lower_bound(blocks, at + (past ? 1 : 0), {}, position) - blocks.begin());
+  return static_cast<BlockId>(std::ranges::lower_bound(blocks, at + (past ? 1 : 0), {}, position) -
+                              blocks.begin());
 }
 
 struct Extent {
@@ -40,14 +43,16 @@ void group_blocks(Program& program, const std::vector<Extent>& extents) {
   for (const auto [begin, end, parent] : extents) {
     for (BlockId id = begin + 1; id < end; ++id) sets.join(begin, id);
     if (begin < end && parent < count) sets.join(begin, parent);
-    if (begin < end && blocks[begin].taken && blocks[begin].starts_function) blocks[begin].called = true;
+    if (begin < end && blocks[begin].taken && blocks[begin].starts_function)
+      blocks[begin].called = true;
   }
   for (BlockId id = 0; id < count; ++id) {
     program.for_each_successor(blocks[id], [&](BlockId to) {
       Block& successor = blocks[to];
       if (successor.predecessors != UINT8_MAX) ++successor.predecessors;
-      const bool is_thunk = successor.exit == Block::Exit::import && program.end(to) - successor.first <= 2 &&
-                            (program.end(to) - successor.first == 1 || program.form(successor.first).landing);
+      const bool is_thunk =
+          successor.exit == Block::Exit::import && program.end(to) - successor.first <= 2 &&
+          (program.end(to) - successor.first == 1 || program.form(successor.first).landing);
       if (successor.called || is_thunk) {
         successor.entered = true;
       } else {
@@ -58,17 +63,21 @@ void group_blocks(Program& program, const std::vector<Extent>& extents) {
   for (BlockId id = 0; id < count; ++id) {
     const BlockId first = sets.find(id);
     Block& block = blocks[id];
-    block.function = first == id ? static_cast<FunctionId>(program.functions.size()) : blocks[first].function;
-    Function& function = first == id ? program.functions.emplace_back() : program.functions[block.function];
+    block.function =
+        first == id ? static_cast<FunctionId>(program.functions.size()) : blocks[first].function;
+    Function& function =
+        first == id ? program.functions.emplace_back() : program.functions[block.function];
     block.rank = function.block_count++;
     block.instructions_before = function.instruction_count;
     function.instruction_count += program.end(id) - block.first;
   }
   std::uint32_t member = 0;
-  for (Function& function : program.functions) function.first_member = std::exchange(member, member + function.block_count);
+  for (Function& function : program.functions)
+    function.first_member = std::exchange(member, member + function.block_count);
   program.members.resize(count);
   parallel_each(count, 1 << 14, [&](std::size_t id) {
-    program.members[program.functions[blocks[id].function].first_member + blocks[id].rank] = static_cast<BlockId>(id);
+    program.members[program.functions[blocks[id].function].first_member + blocks[id].rank] =
+        static_cast<BlockId>(id);
   });
 }
 
@@ -106,7 +115,9 @@ void examine(Program& program, FunctionId id, FrameAnalysis& analysis) {
     const Block& block = program.blocks[member];
     if (block.is_padding) continue;
     bool jumps_out = block.exit == Block::Exit::import || block.leaves;
-    program.for_each_successor(block, [&](BlockId to) { jumps_out |= program.blocks[to].function != id && !block.calls(); });
+    program.for_each_successor(block, [&](BlockId to) {
+      jumps_out |= program.blocks[to].function != id && !block.calls();
+    });
     function.returns |= block.exit == Block::Exit::ret || (jumps_out && !block.ends_program);
     has_label |= block.taken && !block.starts_function;
     jumps_to_pointer |= block.jumps_to_pointer;
@@ -114,7 +125,8 @@ void examine(Program& program, FunctionId id, FrameAnalysis& analysis) {
     is_leaf &= !jumps_out && !block.calls();
   }
   const Frame frame = analysis.run(id, {.pointers = bit(cell::rbp)});
-  const bool seh = frame.writes_handler_chain && program.image->arch == Arch::x86 && program.image->format != Format::elf;
+  const bool seh = frame.writes_handler_chain && program.image->arch == Arch::x86 &&
+                   program.image->format != Format::elf;
   function.guarded |= seh;
   function.installs_handler = seh && frame.returns_unbalanced && !calls;
   if (frame.takes_return_address && !seh) function.returns = false;
@@ -138,11 +150,13 @@ void build_functions(Program& program) {
   open_around_computed_jumps(program);
   parallel_ranges(program.functions.size(), 64, [&](std::size_t begin, std::size_t end) {
     FrameAnalysis analysis(program);
-    for (std::size_t id = begin; id < end; ++id) examine(program, static_cast<FunctionId>(id), analysis);
+    for (std::size_t id = begin; id < end; ++id)
+      examine(program, static_cast<FunctionId>(id), analysis);
   });
   if (!std::ranges::any_of(program.functions, &Function::installs_handler)) return;
   for (const Block& block : program.blocks)
-    if (block.exit == Block::Exit::call && program.functions[program.blocks[block.target].function].installs_handler)
+    if (block.exit == Block::Exit::call &&
+        program.functions[program.blocks[block.target].function].installs_handler)
       program.functions[block.function].guarded = true;
 }
 

@@ -12,7 +12,8 @@ constexpr Position chunk_size = 1 << 16;
 // Padding ends at code or at a boundary: a `mov edi, edi` after that starts the next function.
 Position end_of_padding(const Survey& survey, Gap gap) {
   Position end = gap.begin;
-  for (Position at = gap.begin; at < gap.end && survey.length(at) == 0 && !survey.has(at, mark::data | mark::data_onward);) {
+  for (Position at = gap.begin;
+       at < gap.end && survey.length(at) == 0 && !survey.has(at, mark::data | mark::data_onward);) {
     const Decoded filler = survey.decode(at);
     if (filler.form == nullptr || !filler.is_filler(survey.image.arch)) break;
     for (unsigned i = 1; i < filler.form->length; ++i)
@@ -57,12 +58,14 @@ Position next_guess(const Survey& survey, Gap gap) {
     const std::byte first = survey.space.bytes_at(at).front();
     if (survey.length(at) != 0) {
       at += survey.length(at);
-    } else if (first == std::byte{0xcc} || first == std::byte{0} || survey.has(at, mark::data) || survey.is_interior(at)) {
+    } else if (first == std::byte{0xcc} || first == std::byte{0} || survey.has(at, mark::data) ||
+               survey.is_interior(at)) {
       ++at;
     } else if (const Position end = end_of_padding(survey, {at, gap.end}); end > at) {
       survey.set(at, mark::leader);
       survey.set(end, mark::leader);
-      for (; at < end; at += survey.length(at)) survey.add_span(at, survey.decode(at).form->length | Survey::padding);
+      for (; at < end; at += survey.length(at))
+        survey.add_span(at, survey.decode(at).form->length | Survey::padding);
     } else {
       return at;
     }

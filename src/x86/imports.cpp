@@ -33,22 +33,56 @@ const Import* import_reached(const Survey& survey, const Decoded& transfer) {
 }
 
 bool never_returns(const Import& import) {
-  static const std::unordered_set<std::string_view> names{
-      "abort", "exit", "_exit", "_Exit", "quick_exit", "err", "errx", "verr", "verrx", "longjmp",
-      "_longjmp", "siglongjmp", "__longjmp_chk", "pthread_exit", "thrd_exit", "__assert_fail",
-      "__assert_perror_fail", "__chk_fail", "__fortify_fail", "__stack_chk_fail",
-      "__libc_start_main", "__cxa_throw", "__cxa_rethrow", "__cxa_bad_cast", "__cxa_bad_typeid",
-      "__cxa_call_unexpected", "__cxa_throw_bad_array_new_length", "_Unwind_Resume",
-      "_ZSt9terminatev", "ExitProcess", "ExitThread", "FatalExit", "FreeLibraryAndExitThread",
-      "RtlExitUserProcess", "RtlExitUserThread", "KeBugCheck", "KeBugCheckEx", "ExRaiseStatus",
-      "_CxxThrowException", "_amsg_exit", "_invalid_parameter_noinfo_noreturn", "_invoke_watson",
-      "__std_terminate", "terminate"};
+  static const std::unordered_set<std::string_view> names{"abort",
+                                                          "exit",
+                                                          "_exit",
+                                                          "_Exit",
+                                                          "quick_exit",
+                                                          "err",
+                                                          "errx",
+                                                          "verr",
+                                                          "verrx",
+                                                          "longjmp",
+                                                          "_longjmp",
+                                                          "siglongjmp",
+                                                          "__longjmp_chk",
+                                                          "pthread_exit",
+                                                          "thrd_exit",
+                                                          "__assert_fail",
+                                                          "__assert_perror_fail",
+                                                          "__chk_fail",
+                                                          "__fortify_fail",
+                                                          "__stack_chk_fail",
+                                                          "__libc_start_main",
+                                                          "__cxa_throw",
+                                                          "__cxa_rethrow",
+                                                          "__cxa_bad_cast",
+                                                          "__cxa_bad_typeid",
+                                                          "__cxa_call_unexpected",
+                                                          "__cxa_throw_bad_array_new_length",
+                                                          "_Unwind_Resume",
+                                                          "_ZSt9terminatev",
+                                                          "ExitProcess",
+                                                          "ExitThread",
+                                                          "FatalExit",
+                                                          "FreeLibraryAndExitThread",
+                                                          "RtlExitUserProcess",
+                                                          "RtlExitUserThread",
+                                                          "KeBugCheck",
+                                                          "KeBugCheckEx",
+                                                          "ExRaiseStatus",
+                                                          "_CxxThrowException",
+                                                          "_amsg_exit",
+                                                          "_invalid_parameter_noinfo_noreturn",
+                                                          "_invoke_watson",
+                                                          "__std_terminate",
+                                                          "terminate"};
   const std::string_view name = import.name;
   return names.contains(name) || (name.starts_with("_ZSt") && name.contains("__throw_"));
 }
 
 bool reads_bytes(const Import& import) {
-  static constexpr std::array parts{"mem",   "Memory", "str",  "printf",  "puts",   "write",
+  static constexpr std::array parts{"mem",   "Memory", "str",   "printf",  "puts",   "write",
                                     "Write", "send",   "crc32", "protect", "Protect"};
   return std::ranges::any_of(parts, [&](const char* part) { return import.name.contains(part); }) &&
          !import.name.contains("register");

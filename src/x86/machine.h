@@ -99,7 +99,8 @@ class Machine {
 
   // Whether `other` has the same stores, and the same values in `cells`, now and before.
   [[nodiscard]] bool agrees(const Machine& other, Cells cells) const {
-    bool same = ((known_ ^ other.known_) & cells) == 0 && ((changed_ ^ other.changed_) & cells) == 0 &&
+    bool same = ((known_ ^ other.known_) & cells) == 0 &&
+                ((changed_ ^ other.changed_) & cells) == 0 &&
                 ((known_before_ ^ other.known_before_) & cells) == 0 &&
                 std::ranges::equal(slots(), other.slots());
     for_each_cell(same ? cells & known_ : 0, [&](Cell c) { same &= now_[c] == other.now_[c]; });

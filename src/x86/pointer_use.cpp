@@ -83,7 +83,8 @@ class Follower {
     auto& machine = state.machine;
     const Image& image = survey_.image;
     if (image.arch == Arch::x86 && !form.system_call) {
-      for (const unsigned offset : {0, 4}) note(use_.read, machine.load(machine.get(cell::rsp) + offset, 32));
+      for (const unsigned offset : {0, 4})
+        note(use_.read, machine.load(machine.get(cell::rsp) + offset, 32));
       return;
     }
     const Cells arguments = image.arch == Arch::x86      ? bit(cell::rbx) | bit(cell::rcx)
@@ -118,7 +119,8 @@ class Follower {
     if (instruction.form == nullptr) return none;
     const Form& form = *instruction.form;
     auto& machine = state.machine;
-    const Position next = (survey_.span(state.at) & Survey::continues) != 0 ? state.at + form.length : none;
+    const Position next =
+        (survey_.span(state.at) & Survey::continues) != 0 ? state.at + form.length : none;
 
     if ((form.pointers & state.holders) != 0) {
       const Cell holder = static_cast<Cell>(std::countr_zero(form.pointers & state.holders));
@@ -129,7 +131,8 @@ class Follower {
     if (form.flow == Flow::next) {
       execute(machine, instruction);
       for_each_cell(form.writes.cells() & 0xffff, [&](Cell c) {
-        state.holders = is_pointer(machine.get(c)) ? state.holders | bit(c) : state.holders & ~bit(c);
+        state.holders =
+            is_pointer(machine.get(c)) ? state.holders | bit(c) : state.holders & ~bit(c);
       });
       // Stores of other values would crowd the pointer out, and unknown memory is zero anyway.
       if (form.memory.written || form.accesses_stack)
@@ -137,7 +140,8 @@ class Follower {
       return form.system_call ? state.at + form.length : next;
     }
     if (form.flow == Flow::stop) return none;
-    if (!form.has_target() && (form.flow != Flow::ret || !state.in_callee)) note(use_.entered, destination(machine, instruction));
+    if (!form.has_target() && (form.flow != Flow::ret || !state.in_callee))
+      note(use_.entered, destination(machine, instruction));
     if (form.flow == Flow::call || form.flow == Flow::indirect_call) {
       call(state, instruction);
       return next;
@@ -146,7 +150,8 @@ class Follower {
     const Position target = survey_.space.position_of(instruction.target());
     if (form.flow == Flow::jump) {
       const Import* import = import_behind(survey_, target);
-      if (import != nullptr && reads_bytes(*import) && machine.word() == 64) note_arguments(state, form);
+      if (import != nullptr && reads_bytes(*import) && machine.word() == 64)
+        note_arguments(state, form);
       return target;
     }
     pending_.emplace_back(state).at = target;
@@ -180,7 +185,8 @@ bool exits(const Survey& survey, Position system_call) {
   Machine machine(domain, survey.image.arch);
   for (const Position at : before | std::views::reverse) execute(machine, survey.decode(at));
   const Value number = machine.get(cell::rax);
-  return survey.image.arch == Arch::x64 ? number == 60 || number == 231 : number == 1 || number == 252;
+  return survey.image.arch == Arch::x64 ? number == 60 || number == 231
+                                        : number == 1 || number == 252;
 }
 
 }  // namespace malrefine::x86

@@ -13,7 +13,8 @@ namespace malrefine::x86 {
 class PositionSet {
  public:
   // The positions whose byte in `facts` has one of the bits in `any`, and which are in `within`.
-  PositionSet(std::span<const std::uint8_t> facts, std::uint8_t any, const PositionSet* within = nullptr)
+  PositionSet(std::span<const std::uint8_t> facts, std::uint8_t any,
+              const PositionSet* within = nullptr)
       : words_(facts.size() / 64), before_(words_.size() + 1) {
     constexpr std::uint64_t each = 0x0101'0101'0101'0101;
     parallel_each(words_.size(), 4096, [&](std::size_t word) {
@@ -31,13 +32,18 @@ class PositionSet {
   }
 
   [[nodiscard]] std::uint32_t size() const { return before_.back(); }
-  [[nodiscard]] bool contains(Position at) const { return ((words_[at / 64] >> (at % 64)) & 1) != 0; }
+  [[nodiscard]] bool contains(Position at) const {
+    return ((words_[at / 64] >> (at % 64)) & 1) != 0;
+  }
 
   // How many members lie before the position.
   [[nodiscard]] std::uint32_t rank(Position at) const {
-    return before_[at / 64] + std::popcount(words_[at / 64] & ((std::uint64_t{1} << (at % 64)) - 1));
+    return before_[at / 64] +
+           std::popcount(words_[at / 64] & ((std::uint64_t{1} << (at % 64)) - 1));
   }
-  [[nodiscard]] std::uint32_t index_of(Position at) const { return at != none && contains(at) ? rank(at) : none; }
+  [[nodiscard]] std::uint32_t index_of(Position at) const {
+    return at != none && contains(at) ? rank(at) : none;
+  }
 
   // Calls `visit(position, index)` for each member, in parallel.
   template <class Visit>

@@ -42,7 +42,8 @@ class Probe {
  private:
   [[nodiscard]] bool fits(Position at, const Form& form) const {
     for (unsigned i = 0; i < form.length; ++i)
-      if (survey_.length(at + i) != 0 || survey_.has(at + i, mark::data | mark::data_onward)) return false;
+      if (survey_.length(at + i) != 0 || survey_.has(at + i, mark::data | mark::data_onward))
+        return false;
     return true;
   }
 
@@ -51,7 +52,8 @@ class Probe {
     for (; budget_ > 0; --budget_, ++length_, is_first = false) {
       if (survey_.length(at) != 0) return ends_ = true;
       const Decoded instruction = survey_.decode(at);
-      if (instruction.form == nullptr || instruction.form->unusual || !fits(at, *instruction.form)) return false;
+      if (instruction.form == nullptr || instruction.form->unusual || !fits(at, *instruction.form))
+        return false;
       const Form& form = *instruction.form;
       if (form.flow == Flow::ret && height != unknown_height && height != 0) return false;
       if (form.flow == Flow::stop && is_first) return false;
@@ -78,7 +80,8 @@ class Probe {
       }
     }
     const Import* import = calls ? import_reached(survey_, instruction) : nullptr;
-    const bool falls_through = form.falls_through() && (import == nullptr || !never_returns(*import));
+    const bool falls_through =
+        form.falls_through() && (import == nullptr || !never_returns(*import));
     if (falls_through) pending_.emplace_back(next, calls && pads(next) ? unknown_height : height);
     ends_ |= !falls_through && !form.has_target();
     ends_ |= import != nullptr && !falls_through;
@@ -88,7 +91,8 @@ class Probe {
   // After a call that never returns come padding and another function, with a stack of its own.
   [[nodiscard]] bool pads(Position at) const {
     const Decoded next = survey_.decode(at);
-    return survey_.space.at(at).address % 16 == 0 || (next.form != nullptr && next.is_filler(survey_.image.arch));
+    return survey_.space.at(at).address % 16 == 0 ||
+           (next.form != nullptr && next.is_filler(survey_.image.arch));
   }
 
   const Survey& survey_;
@@ -112,7 +116,9 @@ bool follows_boundary(const Survey& survey, Position start) {
   for (Position back = 1; back <= std::min<Position>(room, 15); ++back) {
     const Decoded before = survey.decode(start - back);
     if (before.form == nullptr || before.form->length != back) continue;
-    if (!before.form->falls_through() || before.form->flow == Flow::call || before.is_filler(survey.image.arch)) return true;
+    if (!before.form->falls_through() || before.form->flow == Flow::call ||
+        before.is_filler(survey.image.arch))
+      return true;
   }
   return false;
 }

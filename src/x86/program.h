@@ -39,7 +39,7 @@ struct Block {
     call,      // of `target`, which returns to `next`
     call_out,  // of an import or a pointer, which returns to `next`
     ret,
-    table,  // an indirect jump; `target` indexes `Program::tables`
+    table,   // an indirect jump; `target` indexes `Program::tables`
     import,  // a jump to an import
   };
 
@@ -47,16 +47,16 @@ struct Block {
   BlockId next;
   BlockId target;
   FunctionId function;
-  std::uint32_t rank;                // among the blocks of its function
+  std::uint32_t rank;                 // among the blocks of its function
   std::uint32_t instructions_before;  // in its function
-  std::uint8_t predecessors;         // saturates
+  std::uint8_t predecessors;          // saturates
   Exit exit;
   bool leaves : 1;   // control may also go somewhere unknown
   bool entered : 1;  // or come from somewhere other than the blocks of its function
   bool called : 1;
   bool starts_function : 1;
-  bool taken : 1;    // its address is stored or computed somewhere
-  bool certain : 1;  // otherwise it is only guessed to be code
+  bool taken : 1;       // its address is stored or computed somewhere
+  bool certain : 1;     // otherwise it is only guessed to be code
   bool is_padding : 1;  // between pieces of code, and never run
   bool jumps_to_pointer : 1;
   bool jumps_anywhere : 1;
@@ -65,15 +65,16 @@ struct Block {
   [[nodiscard]] bool calls() const { return exit == Exit::call || exit == Exit::call_out; }
 };
 
-// Blocks that share a stack frame: a function with its split-off parts, and any that only it jumps to.
+// Blocks that share a stack frame: a function with its split-off parts, and any that only it jumps
+// to.
 struct Function {
   std::uint32_t first_member = 0;
   std::uint32_t block_count = 0;
   std::uint32_t instruction_count = 0;
-  bool guarded = false;      // a handler may cover it
-  bool open = false;         // any instruction may be entered
-  bool fixed_frame = false;  // unwind data gives the stack depth everywhere
-  bool returns = false;      // to the instruction after the call
+  bool guarded = false;           // a handler may cover it
+  bool open = false;              // any instruction may be entered
+  bool fixed_frame = false;       // unwind data gives the stack depth everywhere
+  bool returns = false;           // to the instruction after the call
   bool installs_handler = false;  // for its caller, as __SEH_prolog4 does
   Cells touches = ~Cells{0};      // what a call of it may read or write
 };
@@ -86,30 +87,39 @@ class Program {
   [[nodiscard]] const Form& form(InstructionId id) const {
     return decoder->form(instructions[id].bits % Instruction::pinned);
   }
-  [[nodiscard]] Decoded at(InstructionId id) const { return space.at(instructions[id].position, &form(id)); }
+  [[nodiscard]] Decoded at(InstructionId id) const {
+    return space.at(instructions[id].position, &form(id));
+  }
   [[nodiscard]] Bytes bytes(InstructionId id) const { return {at(id).bytes, form(id).length}; }
-  [[nodiscard]] std::uint64_t offset(InstructionId id) const { return at(id).bytes - image->file.data(); }
+  [[nodiscard]] std::uint64_t offset(InstructionId id) const {
+    return at(id).bytes - image->file.data();
+  }
 
   [[nodiscard]] BlockId block_count() const { return static_cast<BlockId>(blocks.size() - 1); }
   [[nodiscard]] InstructionId end(BlockId block) const { return blocks[block + 1].first; }
   [[nodiscard]] InstructionId last(BlockId block) const { return end(block) - 1; }
-  [[nodiscard]] auto ids(BlockId block) const { return std::views::iota(blocks[block].first, end(block)); }
+  [[nodiscard]] auto ids(BlockId block) const {
+    return std::views::iota(blocks[block].first, end(block));
+  }
   [[nodiscard]] BlockId block_of(InstructionId id) const {
-    return static_cast<BlockId>(std::ranges::upper_bound(blocks, id, {}, &Block::first) - blocks.begin() - 1);
+    return static_cast<BlockId>(std::ranges::upper_bound(blocks, id, {}, &Block::first) -
+                                blocks.begin() - 1);
   }
 
   // The block that starts at the byte after this one, or `none`.
   [[nodiscard]] BlockId adjacent(BlockId block) const {
     const InstructionId after = end(block);
     return after < instructions.size() &&
-                   instructions[after].position == instructions[after - 1].position + form(after - 1).length
+                   instructions[after].position ==
+                       instructions[after - 1].position + form(after - 1).length
                ? block + 1
                : none;
   }
 
   // In address order.
   [[nodiscard]] std::span<const BlockId> blocks_of(FunctionId function) const {
-    return std::span(members).subspan(functions[function].first_member, functions[function].block_count);
+    return std::span(members).subspan(functions[function].first_member,
+                                      functions[function].block_count);
   }
 
   // Where control goes next, taking calls to return. May visit a block twice.

@@ -46,7 +46,8 @@ class Samples {
     return constant((static_cast<std::uint64_t>(a) ^ top) - top, to);
   }
   [[nodiscard]] static Value add(Value a, Value b, std::uint64_t factor, unsigned width) {
-    return constant(static_cast<std::uint64_t>(a) + (static_cast<std::uint64_t>(b) * factor), width);
+    return constant(static_cast<std::uint64_t>(a) + (static_cast<std::uint64_t>(b) * factor),
+                    width);
   }
   [[nodiscard]] static Value bit_xor(Value a, Value b) { return a ^ b; }
   [[nodiscard]] static Value rotate(Value a, Value count, unsigned width) {

@@ -12,7 +12,8 @@ void scan_words(const Image& image, const CodeSpace& space, const Section& secti
                 std::vector<StoredPointer>& found) {
   const unsigned size = image.word_size();
   const Address lowest = std::max(space.regions().front().address, lowest_plausible_address);
-  const Address extent = space.regions().back().address + space.regions().back().bytes.size() - lowest;
+  const Address extent =
+      space.regions().back().address + space.regions().back().bytes.size() - lowest;
   const Bytes bytes = image.file.subspan(section.offset, section.size);
   std::vector<std::vector<StoredPointer>> chunks((bytes.size() / chunk_size) + 1);
   parallel_each(chunks.size(), 1, [&](std::size_t chunk) {

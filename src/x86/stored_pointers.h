@@ -14,6 +14,7 @@ struct StoredPointer {
 };
 
 // From exports and relocations, or, where there are no relocations, from every aligned word.
-[[nodiscard]] std::vector<StoredPointer> stored_pointers(const Image& image, const CodeSpace& space);
+[[nodiscard]] std::vector<StoredPointer> stored_pointers(const Image& image,
+                                                         const CodeSpace& space);
 
 }  // namespace malrefine::x86

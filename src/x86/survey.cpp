@@ -28,7 +28,8 @@ bool Survey::is_interior(Position at) const {
 
 Position Survey::previous(Position at) const {
   for (unsigned back = 1; back <= longest_instruction; ++back)
-    if ((span(at - back) & (length_bits | continues | padding)) == (back | continues)) return at - back;
+    if ((span(at - back) & (length_bits | continues | padding)) == (back | continues))
+      return at - back;
   return none;
 }
 
@@ -48,7 +49,8 @@ std::optional<std::vector<Position>> Survey::jumps_to(Position to) const {
 
 void Survey::add_reference(Address address) const {
   if (const auto offset = file_offset(image, address))
-    std::atomic_ref(referenced_[*offset / 8]).fetch_or(1U << (*offset % 8), std::memory_order_relaxed);
+    std::atomic_ref(referenced_[*offset / 8])
+        .fetch_or(1U << (*offset % 8), std::memory_order_relaxed);
 }
 
 bool Survey::is_referenced(Address address) const {

@@ -15,20 +15,20 @@
 namespace malrefine::x86 {
 
 namespace mark {
-inline constexpr std::uint8_t leader = 1;        // starts a block
-inline constexpr std::uint8_t entered = 2;       // control may arrive here from anywhere
-inline constexpr std::uint8_t called = 4;        // a return address is on top of the stack
-inline constexpr std::uint8_t function = 8;      // a function, or a part of one, starts here
-inline constexpr std::uint8_t certain = 16;      // is code, whether or not anything leads here
-inline constexpr std::uint8_t taken = 32;        // its address is stored or computed somewhere
-inline constexpr std::uint8_t data = 64;         // read or written as data
-inline constexpr std::uint8_t data_onward = 128; // the same, for an unknown length
+inline constexpr std::uint8_t leader = 1;         // starts a block
+inline constexpr std::uint8_t entered = 2;        // control may arrive here from anywhere
+inline constexpr std::uint8_t called = 4;         // a return address is on top of the stack
+inline constexpr std::uint8_t function = 8;       // a function, or a part of one, starts here
+inline constexpr std::uint8_t certain = 16;       // is code, whether or not anything leads here
+inline constexpr std::uint8_t taken = 32;         // its address is stored or computed somewhere
+inline constexpr std::uint8_t data = 64;          // read or written as data
+inline constexpr std::uint8_t data_onward = 128;  // the same, for an unknown length
 }  // namespace mark
 
 // Where an indirect jump may go.
 struct Dispatch {
   enum class Kind : std::uint8_t {
-    table,    // to `targets`, and nowhere else
+    table,  // to `targets`, and nowhere else
     import,
     pointer,  // to an address that was loaded or passed in, not computed
     unknown,
@@ -49,8 +49,12 @@ class Survey {
   static constexpr std::uint8_t length_bits = 15, continues = 16, padding = 32, function_end = 64;
 
   Survey(const Image& loaded, const CodeSpace& positions, Decoder& forms)
-      : image(loaded), space(positions), decoder(forms), spans(space.size() + 64),
-        marks(space.size() + 64), jumps_((space.size() / 64) + 1),
+      : image(loaded),
+        space(positions),
+        decoder(forms),
+        spans(space.size() + 64),
+        marks(space.size() + 64),
+        jumps_((space.size() / 64) + 1),
         referenced_((image.file.size() / 8) + 1) {}
 
   [[nodiscard]] std::uint8_t span(Position at) const {
@@ -66,7 +70,8 @@ class Survey {
   }
   void set(Position at, std::uint8_t bits) const {
     const std::atomic_ref held(marks[at]);
-    if ((held.load(std::memory_order_relaxed) & bits) != bits) held.fetch_or(bits, std::memory_order_relaxed);
+    if ((held.load(std::memory_order_relaxed) & bits) != bits)
+      held.fetch_or(bits, std::memory_order_relaxed);
   }
   void mark_data(AddressRange range) const;
 

@@ -21,8 +21,8 @@ Value core_of(const Terms& terms, Value term) {
   if (node.kind == Kind::sign_extend) return core_of(terms, terms.item(term, 0).term);
   const bool resized = node.kind == Kind::bits && terms.item(term, 0).low == 0 &&
                        terms.item(term, 0).width >= 8 && terms.item(term, 0).width % 8 == 0 &&
-                       (node.item_count == 1 || (node.item_count == 2 &&
-                                                 terms.constant_of(terms.item(term, 1).term) == 0));
+                       (node.item_count == 1 ||
+                        (node.item_count == 2 && terms.constant_of(terms.item(term, 1).term) == 0));
   return resized ? core_of(terms, terms.item(term, 0).term) : term;
 }
 
@@ -94,11 +94,20 @@ class Evaluation {
       const auto item = terms_.item(term, i);
       const std::uint64_t value = value_of(item.term);
       switch (node.kind) {
-        case Kind::sum: result = Samples::add(result, value, item.factor, node.width); break;
-        case Kind::bit_xor: result ^= value; break;
-        case Kind::bits: result |= Samples::slice(value, item.low, item.width) << low; break;
-        case Kind::rotate: result = i == 0 ? value : Samples::rotate(result, value, node.width); break;
-        default: result = Samples::sign_extend(value, terms_.node(item.term).width, node.width);
+        case Kind::sum:
+          result = Samples::add(result, value, item.factor, node.width);
+          break;
+        case Kind::bit_xor:
+          result ^= value;
+          break;
+        case Kind::bits:
+          result |= Samples::slice(value, item.low, item.width) << low;
+          break;
+        case Kind::rotate:
+          result = i == 0 ? value : Samples::rotate(result, value, node.width);
+          break;
+        default:
+          result = Samples::sign_extend(value, terms_.node(item.term).width, node.width);
       }
       low += item.width;
     }
@@ -163,7 +172,8 @@ std::optional<TableIndex> unchecked_index(Terms& terms, Value target) {
     TableIndex index{.term = item.term, .count = max_entries, .checked = false};
     // A mask bounds the index, although the table may be shorter.
     if (terms.node(item.term).kind == Kind::bits && terms.node(item.term).item_count == 2 &&
-        terms.constant_of(terms.item(item.term, 1).term) == 0 && terms.item(item.term, 0).width < 14)
+        terms.constant_of(terms.item(item.term, 1).term) == 0 &&
+        terms.item(item.term, 0).width < 14)
       index.count = std::uint64_t{1} << terms.item(item.term, 0).width;
     return index;
   }
@@ -182,13 +192,16 @@ TableReading read_table(const Survey& survey, const Terms& terms, Position jump,
     if (!address || position == none || (index.term != 0 && !evaluation.uses_index)) break;
     const bool next_table = entry > 0 && !evaluation.reads.empty() &&
                             survey.is_referenced(evaluation.reads.back().begin);
-    if (!index.checked && (next_table || !is_plausible(survey, jump_address, *address, position))) break;
+    if (!index.checked && (next_table || !is_plausible(survey, jump_address, *address, position)))
+      break;
     dispatch.targets.push_back(position);
     dispatch.tables.resize(std::max(dispatch.tables.size(), evaluation.reads.size()));
     for (std::size_t i = 0; i < evaluation.reads.size(); ++i) {
       const AddressRange read = evaluation.reads[i];
       AddressRange& table = dispatch.tables[i];
-      table = entry == 0 ? read : AddressRange{std::min(table.begin, read.begin), std::max(table.end, read.end)};
+      table = entry == 0
+                  ? read
+                  : AddressRange{std::min(table.begin, read.begin), std::max(table.end, read.end)};
     }
   }
   TableReading reading{.missing = evaluation.missing, .uses_index = evaluation.uses_index};

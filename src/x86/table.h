@@ -18,7 +18,8 @@ struct TableIndex {
 };
 
 // The index that the branch condition `carry` keeps below a constant, or at it if `inclusive`.
-[[nodiscard]] std::optional<TableIndex> bounded_index(Terms& terms, Terms::Value carry, bool inclusive);
+[[nodiscard]] std::optional<TableIndex> bounded_index(Terms& terms, Terms::Value carry,
+                                                      bool inclusive);
 
 // The index of a table that no comparison guards: the term that its entry size multiplies.
 [[nodiscard]] std::optional<TableIndex> unchecked_index(Terms& terms, Terms::Value target);
@@ -31,6 +32,7 @@ struct TableReading {
 
 // `assumed_base`, if not 0, stands in for each register or stack slot whose value is not known.
 [[nodiscard]] TableReading read_table(const Survey& survey, const Terms& terms, Position jump,
-                                      Terms::Value target, const TableIndex& index, Address assumed_base);
+                                      Terms::Value target, const TableIndex& index,
+                                      Address assumed_base);
 
 }  // namespace malrefine::x86

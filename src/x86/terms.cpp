@@ -176,7 +176,8 @@ Terms::Value Terms::truncate(Value a, unsigned width, unsigned depth) {
   Value result = constant(n.number, width);
   for (unsigned i = 0; i < n.item_count; ++i) {
     const Value term = truncate(item(a, i).term, width, depth - 1);
-    result = n.kind == Kind::sum ? add(result, term, item(a, i).factor, width) : bit_xor(result, term);
+    result =
+        n.kind == Kind::sum ? add(result, term, item(a, i).factor, width) : bit_xor(result, term);
   }
   return result;
 }
@@ -217,7 +218,8 @@ Terms::Value Terms::bit_xor(Value a, Value b) {
   Items terms;
   for (Value term : {a, b}) {
     Node n = nodes_[term];
-    if (n.kind == Kind::sum && n.item_count == 1 && n.number == mask && item(term, 0).factor == mask) {
+    if (n.kind == Kind::sum && n.item_count == 1 && n.number == mask &&
+        item(term, 0).factor == mask) {
       number ^= mask;
       term = item(term, 0).term;
       n = nodes_[term];
@@ -259,7 +261,8 @@ Terms::Value Terms::rotate(Value a, Value count, unsigned width) {
     a = item(a, 0).term;
   }
   const auto known = constant_of(count);
-  if (!known) return intern(Kind::rotate, width, 0, std::array{Item{.term = a}, Item{.term = count}});
+  if (!known)
+    return intern(Kind::rotate, width, 0, std::array{Item{.term = a}, Item{.term = count}});
   const auto by = static_cast<unsigned>(*known % width);
   return by == 0 ? a : concat(slice(a, width - by, by), by, slice(a, 0, width - by));
 }

@@ -21,7 +21,15 @@ class Terms {
   using Value = std::uint32_t;
 
   enum class Kind : std::uint8_t {
-    constant, unknown, load, sum, bit_xor, bits, sign_extend, rotate, below,
+    constant,
+    unknown,
+    load,
+    sum,
+    bit_xor,
+    bits,
+    sign_extend,
+    rotate,
+    below,
   };
 
   struct Item {
@@ -58,7 +66,8 @@ class Terms {
   [[nodiscard]] Value slice(Value a, unsigned low, unsigned width);
   [[nodiscard]] Value concat(Value low, unsigned low_width, Value high);
   [[nodiscard]] Value sign_extend(Value a, unsigned from, unsigned to);
-  [[nodiscard]] Value add(Value a, Value b, std::uint64_t factor, unsigned width);  // a + b * factor
+  [[nodiscard]] Value add(Value a, Value b, std::uint64_t factor,
+                          unsigned width);  // a + b * factor
   [[nodiscard]] Value bit_xor(Value a, Value b);
   [[nodiscard]] Value combine(Value a, Value b, bool is_or, unsigned width);  // a | b, or a & b
   [[nodiscard]] Value rotate(Value a, Value count, unsigned width);  // left, by an 8-bit count

@@ -9,9 +9,8 @@ ZydisFormatter make_formatter() {
   ZydisFormatter formatter;
   ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
   ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, 0);
-  for (const auto padding :
-       {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_FORMATTER_PROP_DISP_PADDING,
-        ZYDIS_FORMATTER_PROP_IMM_PADDING})
+  for (const auto padding : {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+                             ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_FORMATTER_PROP_IMM_PADDING})
     ZydisFormatterSetProperty(&formatter, padding, ZYDIS_PADDING_DISABLED);
   return formatter;
 }

@@ -67,7 +67,8 @@ void Tracer::trace_run(Worker& worker, Position at) {
 bool Tracer::follow(Worker& worker, Position at, const Decoded& instruction) {
   const Form& form = *instruction.form;
   const Position next = at + form.length;
-  const Position target = form.has_target() ? survey_.space.position_of(instruction.target()) : none;
+  const Position target =
+      form.has_target() ? survey_.space.position_of(instruction.target()) : none;
   survey_.set(next, mark::leader);
   if (form.flow == Flow::next) {
     worker.leads.system_calls.push_back(at);
@@ -146,7 +147,8 @@ void Tracer::add_references(Worker& worker, Position at, const Decoded& instruct
   }
   if (!memory.accessed() || memory.has_registers()) survey_.add_reference(address);
   if (!memory.accessed()) {
-    mention(address, image.format == Format::raw && !memory.relative && address < lowest_plausible_address);
+    mention(address,
+            image.format == Format::raw && !memory.relative && address < lowest_plausible_address);
   } else if (!memory.has_registers()) {
     survey_.mark_data({address, address + std::max<unsigned>(memory.size, 1)});
   } else if (const Position first = survey_.space.position_of(address); first != none) {

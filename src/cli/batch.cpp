@@ -1,0 +1,110 @@
+#include "cli/batch.h"
+
+#include <tbb/parallel_pipeline.h>
+#include <tbb/task_arena.h>
+
+#include <cstdio>
+#include <print>
+#include <system_error>
+
+#include "base/text.h"
+
+namespace malrefine::cli {
+namespace {
+
+// A document with more parts is rendered while it is written, so that it is never all in memory.
+constexpr std::size_t max_parts_held = 8;
+
+struct Item {
+  Input input;
+  Result<Outcome> outcome;
+  std::string text;
+};
+
+void check_stdout(bool succeeded) {
+  if (!succeeded)
+    throw std::system_error(errno, std::generic_category(), "cannot write the output");
+}
+
+void write(std::string_view text) {
+  check_stdout(std::fwrite(text.data(), 1, text.size(), stdout) == text.size());
+}
+
+// Makes each item in parallel, and uses the items in order.
+template <class T, class Made>
+void in_order(const auto& next, const auto& make, const auto& use) {
+  const auto threads = static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
+  const auto read = [&](tbb::flow_control& flow) {
+    std::optional<T> item = next();
+    if (!item) flow.stop();
+    return std::move(item).value_or(T{});
+  };
+  // Isolated, or a thread that waits inside one item would start on another.
+  const auto isolated = [](const auto& step) {
+    return [&step](auto item) {
+      return tbb::this_task_arena::isolate([&] { return step(std::move(item)); });
+    };
+  };
+  tbb::parallel_pipeline(
+      (3 * threads) - 2,
+      tbb::make_filter<void, T>(tbb::filter_mode::serial_in_order, read) &
+          tbb::make_filter<T, Made>(tbb::filter_mode::parallel, isolated(make)) &
+          tbb::make_filter<Made, void>(tbb::filter_mode::serial_in_order, isolated(use)));
+}
+
+void write(const Document& document) {
+  std::size_t part = 0;
+  const auto next = [&] { return part < document.parts ? std::optional(part++) : std::nullopt; };
+  in_order<std::size_t, std::string>(next, document.render,
+                                     [](const std::string& text) { write(text); });
+}
+
+Item process(const Batch& batch, Input input) try {
+  Item item{.input = {input.name}};
+  item.outcome = input.content.and_then(
+      [&](const Content& content) { return batch.job(input.name, content); });
+  if (!item.outcome || item.outcome->output.parts > max_parts_held) return item;
+  const Document output = std::exchange(item.outcome->output, {});
+  for (std::size_t part = 0; part < output.parts; ++part) item.text += output.render(part);
+  item.outcome->owner.reset();
+  return item;
+} catch (const std::bad_alloc&) {
+  return {
+      {input.name},
+      fail("there is not enough memory for it", "try again with --jobs 1, or with more memory")};
+}
+
+// Returns whether the input succeeded.
+bool deliver(const Batch& batch, Item item) {
+  const std::string& name = item.input.name;
+  if (item.outcome && item.outcome->finish)
+    if (const auto finished = item.outcome->finish(); !finished)
+      item.outcome = std::unexpected(finished.error());
+  if (!item.outcome) {
+    if (batch.placeholder) write(batch.placeholder(name, item.outcome.error()));
+    tell(name, item.outcome.error().message());
+    return false;
+  }
+  write(item.text);
+  if (item.outcome->output.parts != 0) write(item.outcome->output);
+  for (const std::string& message : item.outcome->messages) tell(name, message);
+  return true;
+}
+
+}  // namespace
+
+Status run(const Batch& batch) {
+  bool all_succeeded = true;
+  in_order<Input, Item>(
+      batch.next, [&](Input input) { return process(batch, std::move(input)); },
+      [&](Item item) { all_succeeded &= deliver(batch, std::move(item)); });
+  check_stdout(std::fflush(stdout) == 0);
+  return all_succeeded ? Status::done : Status::input_failed;
+}
+
+void tell(std::string_view name, std::string_view message) {
+  std::fflush(stdout);
+  std::println(stderr, "{}: {}", printable(name), message);
+}
+
+}  // namespace malrefine::cli

@@ -1,0 +1,55 @@
+#include <unistd.h>
+
+#include "cli/analyse_each.h"
+#include "cli/commands.h"
+#include "report/listing.h"
+#include "report/scan_json.h"
+
+namespace malrefine::cli {
+namespace {
+
+struct Settings {
+  Sources sources;
+  LoadOptions load;
+  report::ListingOptions listing;
+  bool json = false;
+  std::string colour = "auto";
+};
+
+bool terminal_wants_colour() {
+  const char* refusal = std::getenv("NO_COLOR");
+  return ::isatty(STDOUT_FILENO) != 0 && (refusal == nullptr || *refusal == '\0');
+}
+
+Status scan(Settings& settings) {
+  settings.listing.colour =
+      settings.colour == "always" || (settings.colour == "auto" && terminal_wants_colour());
+  const auto describe = [&](std::string_view name, const prove::Analysis& analysis) {
+    return settings.json ? report::scan_json(name, analysis)
+                         : report::scan_listing(name, analysis, settings.listing);
+  };
+  Batch batch = analyse_each(settings.sources, settings.load, prove::Depth::proofs, describe);
+  if (settings.json) batch.placeholder = report::error_json;
+  return run(batch);
+}
+
+}  // namespace
+
+Action scan_command(CLI::App& command) {
+  const auto settings = std::make_shared<Settings>();
+  auto& listing = settings->listing;
+  auto* json = command.add_flag("--json", settings->json, "Print one line of JSON for each input");
+  command.add_flag("--summary", listing.summary_only, "Print only the counts")->excludes(json);
+  command.add_flag("--padding", listing.padding, "List a compiler's padding too");
+  command.add_option("-C,--context", listing.context, "Instructions to show around junk")
+      ->check(CLI::Range(0, 1000).description(""))
+      ->capture_default_str();
+  command.add_option("--color", settings->colour, "When to colour the listing")
+      ->check(CLI::IsMember({"auto", "always", "never"}))
+      ->capture_default_str();
+  add_load_options(command, settings->load);
+  add_sources(command, settings->sources);
+  return [settings] { return scan(*settings); };
+}
+
+}  // namespace malrefine::cli

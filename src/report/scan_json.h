@@ -1,0 +1,16 @@
+// The result of a scan as one line of JSON. docs/formats.md describes it.
+#pragma once
+
+#include <string>
+
+#include "base/document.h"
+#include "prove/analysis.h"
+
+namespace malrefine::report {
+
+// The analysis must outlive the document.
+[[nodiscard]] Document scan_json(std::string_view name, const prove::Analysis& analysis);
+
+[[nodiscard]] std::string error_json(std::string_view name, const Error& error);
+
+}  // namespace malrefine::report

@@ -1,0 +1,25 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def program():
+    return ROOT / "build/bin/malrefine"
+
+
+@pytest.fixture
+def run(program, tmp_path):
+    """Runs the command in the test's folder, and checks its exit status."""
+
+    def run(*words, status=0, stdin=b""):
+        done = subprocess.run(
+            [program, *map(str, words)], input=stdin, capture_output=True, cwd=tmp_path, timeout=60
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
