@@ -90,11 +90,14 @@ class Detour {
       }
       if (!is_inside(id)) return false;
       const Block& block = program_.blocks[id];
-      const bool jumps = program_.form(program_.last(id)).flow == Flow::jump &&
-                         !program_.instructions[program_.last(id)].has(Instruction::is_data);
+      // A jump that is junk already joins this finding, and so is gone when this one is.
+      const InstructionId last = program_.last(id);
+      const bool jumps = program_.form(last).flow == Flow::jump &&
+                         !program_.instructions[last].has(Instruction::is_data) &&
+                         (body_.remains(last_of(id).slot) || is_padding(last));
       if (body_.remaining(body_.begin(id)) < body_.end(id) - (jumps ? 1 : 0)) return false;
       taken_.push_back(id);
-      id = jumps ? block.target : block.next;
+      id = jumps ? block.target : program_.adjacent(id);
     }
     return false;
   }

@@ -18,9 +18,13 @@ class Search {
       : program_(program), proofs_(proofs), found_(found) {}
 
   void run(FunctionId function) {
-    for_each_from_entry(program_, function, [&](BlockId block) {
-      if (ends_in_jump(block) && !proofs_.is_displaced[block]) put_back(block);
-    });
+    // A real jump over displaced code also fits, taking all up to the jump into that code for
+    // moved. That reading is the longer one, so straight pieces go first.
+    for (const bool may_branch : {false, true}) {
+      for_each_from_entry(program_, function, [&](BlockId block) {
+        if (ends_in_jump(block) && !proofs_.is_displaced[block]) put_back(block, may_branch);
+      });
+    }
     for (const BlockId block : program_.blocks_of(function))
       if (ends_in_jump(block) && !proofs_.is_displaced[block] && skips_nothing(block))
         role_of_jump(block) = Role::connector;
@@ -53,10 +57,10 @@ class Search {
     });
   }
 
-  void put_back(BlockId from) {
+  void put_back(BlockId from, bool may_branch) {
     const BlockId resume = after_padding(from);
     BlockId id = program_.blocks[from].target;
-    if (resume == none || id == resume || !is_private(id)) return;
+    if (resume == none || id == resume || proofs_.is_displaced[resume] || !is_private(id)) return;
     std::vector<BlockId> moved;
     while (id != resume) {
       if (id == none || id == from || moved.size() == max_blocks) return;
@@ -65,6 +69,7 @@ class Search {
           proofs_.is_displaced[id] || role_of_jump(id) == Role::connector ||
           std::ranges::contains(moved, id))
         return;
+      if (!may_branch && program_.form(program_.last(id)).flow == Flow::branch) return;
       moved.push_back(id);
       const bool falls =
           block.next != none || role_of_jump(id) == Role::junk || role_of_jump(id) == Role::padding;

@@ -25,6 +25,24 @@ struct Totals {
 
 }  // namespace
 
+Ledger::Checkpoint Ledger::checkpoint(const Program& program, FunctionId function) const {
+  Checkpoint saved{.groups = groups[function]};
+  for (const BlockId block : program.blocks_of(function)) {
+    saved.fallen_into.push_back(fallen_into[block]);
+    for (const InstructionId id : program.ids(block)) saved.owners.push_back(owners_[id]);
+  }
+  return saved;
+}
+
+void Ledger::roll_back(const Program& program, FunctionId function, const Checkpoint& saved) {
+  groups[function] = saved.groups;
+  auto owner = saved.owners.begin();
+  for (const BlockId block : program.blocks_of(function)) {
+    fallen_into[block] = saved.fallen_into[program.blocks[block].rank];
+    for (const InstructionId id : program.ids(block)) owners_[id] = *owner++;
+  }
+}
+
 void collect_findings(const Program& program, Ledger& ledger, Proofs& proofs) {
   const std::size_t functions = program.functions.size();
   std::vector<Totals> before(functions + 1);

@@ -44,6 +44,15 @@ class Ledger {
   [[nodiscard]] GroupId group_of(x86::InstructionId id) const { return owners_[id] - 1; }
   void assign(x86::InstructionId id, GroupId group) { owners_[id] = group + 1; }
 
+  // The state of one function.
+  struct Checkpoint {
+    Groups groups;
+    std::vector<std::uint32_t> owners;
+    std::vector<bool> fallen_into;
+  };
+  [[nodiscard]] Checkpoint checkpoint(const x86::Program& program, x86::FunctionId function) const;
+  void roll_back(const x86::Program& program, x86::FunctionId function, const Checkpoint& saved);
+
   std::vector<Groups> groups;  // by function
   Zeroed<bool> fallen_into;    // blocks that control reaches once a removed jump is gone
 

@@ -13,7 +13,6 @@ using namespace x86;
 template <class Visit>
 void Linkage::for_each_link(const Block& block, Visit visit) const {
   if (block.exit == Block::Exit::call) visit(program_.blocks[block.target].function);
-  if (block.calls()) return;
   program_.for_each_successor(block, [&](BlockId to) {
     if (program_.blocks[to].function != block.function) visit(program_.blocks[to].function);
   });
@@ -47,9 +46,12 @@ Locations Linkage::at_return(FunctionId function) const {
   Locations live = outside_;
   for (const BlockId id : links_into(function)) {
     const Block& from = program_.blocks[id];
-    if (!from.calls()) {
+    const bool runs_on = from.next != none && program_.blocks[from.next].function == function;
+    if (from.function != function && (!from.calls() || runs_on))
       live |= returns_[from.function].published;
-    } else if (from.next != none) {
+    if (from.exit != Block::Exit::call || program_.blocks[from.target].function != function)
+      continue;
+    if (from.next != none) {
       live |= published_[from.next];
     } else if (from.leaves) {
       live = everything;
@@ -72,7 +74,10 @@ std::vector<FunctionId> Linkage::publish(const std::vector<FunctionId>& solved) 
       const Block& block = program_.blocks[id];
       if (block.entered)
         entry_changes |= exit.removed_junk ? published_[id] != proposed_[id] : flags_change(id);
-      if (exit_changes && !block.calls()) for_each_link(block, affect);
+      if (exit_changes)
+        program_.for_each_successor(block, [&](BlockId to) {
+          if (program_.blocks[to].function != block.function) affect(program_.blocks[to].function);
+        });
       if (flags_change(id)) {
         // Its call is the block before, unless other decodings of the same bytes lie between.
         for (BlockId call = id - std::min(id, longest_instruction); call < id; ++call)

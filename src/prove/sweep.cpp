@@ -7,7 +7,7 @@ namespace {
 
 using namespace x86;
 
-constexpr unsigned max_passes = 8;
+constexpr unsigned max_passes = 12;
 
 // Each instruction earns steps that any later trial may spend. That allows long trials, yet keeps
 // time linear in code where every trial would be long.
@@ -75,22 +75,36 @@ void Prover::commit(const Deletion& deletion) {
   removed_ = true;
 }
 
+// Half of a junk pair may also cancel a real instruction near it, or half of another pair. The pair
+// is the likelier reading, so groups that look like one go first.
+Prover::Likeness Prover::likeness_of(const Deletion& deletion) const {
+  if (deletion.raises_stack) return Likeness::inside_out;
+  const auto form = [&](Place at) -> const Form& {
+    return body_.program.form(body_.instruction(at));
+  };
+  const Form &first = form(deletion.members.front()), &last = form(deletion.members.back());
+  const bool is_mirrored =
+      first.length == last.length || (first.writes & stack_pointer && first.op == last.op);
+  return deletion.is_split || !is_mirrored ? Likeness::loose : Likeness::mirrored;
+}
+
 bool Prover::try_deleting(Place seed) {
   const std::size_t steps = std::min(credit_, max_steps);
   const bool is_candidate = finder_.run(seed, steps);
   credit_ -= std::min(credit_, finder_.steps());
   if (!is_candidate) return false;
   const Deletion& candidate = finder_.deletion();
-  // Half of a junk pair may also cancel a real instruction near it. The pair is the likelier
-  // reading: its halves stand side by side and look alike, so such groups go first.
-  const auto length = [&](Place at) { return body_.program.form(body_.instruction(at)).length; };
-  const bool is_plain = !candidate.is_split && !candidate.raises_stack &&
-                        length(candidate.members.front()) == length(candidate.members.back());
-  if (is_choosy_ && !is_plain) {
+  if (likeness_of(candidate) > accepted_) {
     put_off_ = true;
     return false;
   }
   if (!checker_.run(seed, steps)) return false;
+  const std::int32_t stores_below = checker_.deletion().stores_below;
+  if (stores_below != anywhere && stores_below > body_.frame().floor) {
+    blocked_ = !assumed_floor_;
+    if (blocked_) return false;
+    assumed_floor_ = std::max(*assumed_floor_, stores_below);
+  }
   commit(checker_.deletion());
   return true;
 }
@@ -114,12 +128,11 @@ void Prover::sweep(BlockId block) {
   }
 }
 
-void Prover::prove(FunctionId function) {
-  body_.open(function);
+bool Prover::remove_all() {
   bool removed_any = false;
-  is_choosy_ = true;
+  accepted_ = Likeness::mirrored;
   for (unsigned pass = 0; pass < max_passes; ++pass) {
-    removed_ = put_off_ = false;
+    removed_ = put_off_ = blocked_ = false;
     credit_ = max_steps;
     liveness_.solve(true);
     if (liveness_.saw_dead()) remove_dead();
@@ -130,8 +143,35 @@ void Prover::prove(FunctionId function) {
     removed_ |= remove_detours(body_);
     removed_any |= removed_;
     if (!removed_ && !put_off_) break;
-    is_choosy_ = false;
+    if (accepted_ == Likeness::mirrored) {
+      accepted_ = Likeness::loose;
+    } else if (!removed_) {
+      if (blocked_) break;  // a pair that waits would lose its halves to its neighbours
+      accepted_ = Likeness::inside_out;
+    }
   }
+  return removed_any;
+}
+
+// Junk that changes a frame pointer makes it seem that the function reads anywhere, which protects
+// the pushes inside that same junk. So assume that it does not, and check once the junk is gone.
+bool Prover::remove_all_on_trust() {
+  const Ledger::Checkpoint checkpoint = body_.ledger.checkpoint(body_.program, body_.id);
+  assumed_floor_ = anywhere;
+  remove_all();
+  body_.forget_frame();
+  const bool holds = *std::exchange(assumed_floor_, std::nullopt) <= body_.frame().floor;
+  if (holds) return true;
+  body_.ledger.roll_back(body_.program, body_.id, checkpoint);
+  body_.open(body_.id);
+  liveness_.solve(false);
+  return false;
+}
+
+void Prover::prove(FunctionId function) {
+  body_.open(function);
+  bool removed_any = remove_all();
+  if (blocked_) removed_any |= remove_all_on_trust();
   liveness_.propose(removed_any);
 }
 

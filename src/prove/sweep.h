@@ -22,7 +22,17 @@ class Prover {
   void prove(x86::FunctionId function);
 
  private:
+  enum class Likeness : std::uint8_t {
+    mirrored,    // side by side, and alike at both ends
+    loose,       // split, or unlike
+    inside_out,  // shrinks the stack and grows it again
+  };
+
+  // These return whether they removed anything.
+  bool remove_all();
+  bool remove_all_on_trust();
   void remove_dead();
+  [[nodiscard]] Likeness likeness_of(const Deletion& deletion) const;
   void sweep(x86::BlockId block);
   [[nodiscard]] bool is_worth_trying(Place seed, const x86::Form& form, x86::Locations live_after);
   bool try_deleting(Place seed);
@@ -32,7 +42,10 @@ class Prover {
   Liveness liveness_;
   Trial<x86::Samples> finder_;
   Trial<x86::Terms> checker_;
-  bool is_choosy_ = false, put_off_ = false, removed_ = false;
+  Likeness accepted_ = Likeness::mirrored;
+  bool put_off_ = false, removed_ = false;
+  bool blocked_ = false;  // by what the function may read from its stack
+  std::optional<std::int32_t> assumed_floor_;
   std::size_t credit_ = 0;
 };
 

@@ -18,11 +18,12 @@ bool Trial<Domain>::allows_access(Value address, unsigned width, bool is_store) 
   if (!offset || std::abs(*offset) > max_stack_distance) return false;
   const StackFact& base = path_.base;
   if (is_store) {
-    // Only slots below the stack pointer are dead, and only those that the function cannot read.
+    // Only slots below the stack pointer can be dead.
     const std::int64_t end = *offset + (width / 8);
     if (end > 0) return false;
-    return !decides || body_.frame().floor == nowhere ||
-           (base.exact && base.height + end <= body_.frame().floor);
+    const auto top = static_cast<std::int32_t>(base.exact ? base.height + end : nowhere);
+    deletion_.stores_below = std::max(deletion_.stores_below, top);
+    return true;
   }
   if (*offset < 0) return machine.stored(address, width).has_value();
   return std::abs(base.height + *offset) <= 2 * max_stack_distance;
@@ -176,6 +177,7 @@ bool Trial<Domain>::run(Place seed, std::size_t max_steps) {
   deletion_.members.clear();
   deletion_.passed.clear();
   deletion_.written = deletion_.restored = {};
+  deletion_.stores_below = anywhere;
   deletion_.is_split = deletion_.raises_stack = false;
   path_.machine.reset();
   path_.at = seed;

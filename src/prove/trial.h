@@ -25,6 +25,8 @@ struct Deletion {
   std::vector<Gap> passed;  // every slot passed with a live difference, with the gap before it
   x86::Locations written;
   x86::Locations restored;
+  // It is junk only if the function reads nothing that is left on the stack below this address.
+  std::int32_t stores_below = x86::anywhere;
   bool is_split = false;      // by instructions that stay
   bool raises_stack = false;  // above where it was
 };

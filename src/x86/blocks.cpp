@@ -46,6 +46,13 @@ class Builder {
     flag_range(begin, begin + std::min(size, survey_.space.bytes_at(begin).size()), flags);
   }
 
+  // Bytes that control reaches may be an instruction to a newer processor, or become one if
+  // patched.
+  void pin_undecodable(Position at) const {
+    if (at == none || survey_.space.bytes_at(at).empty()) return;
+    flag_range(at, at + longest_instruction, Instruction::pinned);
+  }
+
   void add_instructions() {
     program_.instructions = Zeroed<Instruction>(starts_.size());
     starts_.for_each([&](Position at, InstructionId id) {
@@ -123,6 +130,10 @@ class Builder {
     if (form.flow == Flow::call || form.flow == Flow::indirect_call)
       block.exit = block.target == none ? Block::Exit::call_out : Block::Exit::call;
     if (form.flow == Flow::ret) block.exit = Block::Exit::ret;
+
+    if (continues && block.next == none && !block.calls()) pin_undecodable(at + form.length);
+    if (form.has_target() && block.target == none)
+      pin_undecodable(survey_.space.position_of(program_.at(last).target()));
 
     // Debuggers and profilers walk the chain of frame pointers, with or without unwind data.
     const InstructionId second = block.first + 1;

@@ -80,16 +80,27 @@ class Resolver {
     return steps_ > max_steps || evaluations_ > max_evaluations;
   }
 
-  bool accept(TableReading reading) {
+  // Many paths lead to one table, which is read only once.
+  TableReading& read(Value target, const TableIndex& index, Address base = 0) {
+    const auto [known, is_new] = readings_.try_emplace({base, signature_of(terms_, target, index)});
+    if (is_new) known->second = read_table(survey_, terms_, jump_, target, index, base);
+    return known->second;
+  }
+
+  bool accept(TableReading& reading) {
     if (!reading.dispatch) return false;
-    result_.targets.append_range(reading.dispatch->targets);
-    result_.tables.append_range(reading.dispatch->tables);
+    result_.targets.append_range(std::exchange(reading.dispatch->targets, {}));
+    result_.tables.append_range(std::exchange(reading.dispatch->tables, {}));
     result_.open_ended |= reading.dispatch->open_ended;
     return true;
   }
 
-  [[nodiscard]] TableReading read(Value target, const TableIndex& index, Address base = 0) const {
-    return read_table(survey_, terms_, jump_, target, index, base);
+  // GCC's 32-bit code calls a function that returns its own address, and adds the way to the GOT.
+  [[nodiscard]] bool finds_got(const Decoded& instruction) const {
+    const Form& form = *instruction.form;
+    return got_ != 0 && form.op == Op::add && form.immediate_size == 4 &&
+           form.operands[0].kind == Operand::Kind::reg &&
+           survey_.space.wrap(instruction.address + instruction.immediate()) == got_;
   }
 
   // Runs the slice, and returns the target and the conditions of its guards, nearest first.
@@ -103,8 +114,11 @@ class Resolver {
         guards.emplace(guards.begin(), machine_.get(cell::cf), step.inclusive);
       } else if (step.scrambled != 0) {
         machine_.scramble(step.scrambled);
+      } else if (const Decoded instruction = survey_.decode(step.position);
+                 finds_got(instruction)) {
+        machine_.set(instruction.form->operands[0].reg, terms_.constant(got_, 32));
       } else {
-        execute(machine_, survey_.decode(step.position));
+        execute(machine_, instruction);
       }
     }
     return {destination(machine_, survey_.decode(jump_)), std::move(guards)};
@@ -132,15 +146,15 @@ class Resolver {
     for (const auto& [carry, inclusive] : guards) {
       path.mentioned |= terms_.node(carry).inputs;
       const auto index = bounded_index(terms_, carry, inclusive);
-      TableReading reading = index ? read(target, *index) : TableReading{};
-      if (!reading.uses_index) {
+      if (!index || !read(target, *index).uses_index) {
         if (path.skipped < guard_reach) path.wanted |= terms_.node(carry).inputs;
         continue;
       }
+      TableReading& reading = read(target, *index);
       const Cells missing = reading.missing;
-      if (accept(std::move(reading))) return true;
+      if (accept(reading)) return true;
       // 32-bit position-independent tables are relative to the GOT, wherever the code keeps that.
-      if (index && got_ != 0 && accept(read(target, *index, got_))) return true;
+      if (got_ != 0 && accept(read(target, *index, got_))) return true;
       path.bounded = missing != 0;
       if (path.bounded) path.wanted = missing;
       break;
@@ -149,9 +163,9 @@ class Resolver {
 
     const auto index = unchecked_index(terms_, target);
     if (!index) return false;
-    TableReading reading = read(target, *index);
+    TableReading& reading = read(target, *index);
     path.wanted = reading.missing;
-    return accept(std::move(reading)) ||
+    return accept(reading) ||
            (got_ != 0 && node.kind == Terms::Kind::sum && accept(read(target, *index, got_)));
   }
 
@@ -243,6 +257,7 @@ class Resolver {
   Machine<Terms> machine_;
   Address got_;
   std::deque<Path> paths_;
+  std::map<std::pair<Address, std::vector<std::uint64_t>>, TableReading> readings_;
   std::set<std::tuple<Position, Value, Cells>> seen_;
   unsigned steps_ = 0, evaluations_ = 0;
   Dispatch result_;

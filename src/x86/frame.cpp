@@ -5,6 +5,7 @@ namespace {
 
 constexpr std::int32_t unknown_growth = 1 << 16;  // the estimate for alloca
 constexpr unsigned max_visits = 4;
+constexpr std::int32_t red_zone_size = 128;
 
 std::int32_t moved(std::int32_t offset, std::int64_t by) {
   constexpr std::int64_t limit = 1 << 30;
@@ -29,11 +30,14 @@ class FrameAnalysis::Step {
         at_(instruction),
         form_(*instruction.form),
         word_(analysis.program_.image->word_size()),
-        strict_(analysis.program_.image->format == Format::raw) {}
+        strict_(analysis.program_.image->format == Format::raw),
+        has_red_zone_(analysis.program_.image->format == Format::elf && word_ == 8),
+        tracks_leftovers_(!analysis.options_->facts.empty()) {}
 
   // Returns the instruction's reach.
   std::int32_t run() {
     note_accesses();
+    if (form_.barrier) lose_leftovers();
     if (!transfer()) {
       a_.escapes_ |= !form_.barrier &&
                      (form_.reads.cells() & s_.followed & ~Cells{form_.pointers}) != 0 &&
@@ -54,8 +58,36 @@ class FrameAnalysis::Step {
 
   void note(std::int32_t address, bool is_read, bool through_rsp) {
     if (!through_rsp) reach_ = std::min(reach_, address);
-    if (is_read && address < height())
-      a_.frame_.floor = std::min(a_.frame_.floor, s_.exact ? address : anywhere);
+    if (is_read && address < height()) lower_floor(address);
+  }
+
+  void lower_floor(std::int32_t address) {
+    a_.frame_.floor = std::min(a_.frame_.floor, s_.exact ? address : anywhere);
+  }
+
+  // Compilers bias the base of an array, but no object lies below this.
+  [[nodiscard]] std::int32_t lowest_object() const {
+    return moved(height(), has_red_zone_ ? -red_zone_size : 0);
+  }
+
+  void read_slot(std::int32_t address, std::int32_t size) {
+    if (s_.leftovers.any() && s_.leftovers.any_in(height(), address, size)) lower_floor(address);
+  }
+
+  void write_slot(std::int32_t address, std::int32_t size) {
+    if (tracks_leftovers_) s_.leftovers.write(height(), address, size);
+  }
+
+  // Where nothing is known, raw code is taken to read leftovers, and a compiler's code is not.
+  void lose_leftovers() {
+    if (strict_ && s_.leftovers.any()) lower_floor(height());
+    s_.leftovers.assume_overwritten();
+  }
+
+  void lose_height() {
+    s_.exact = false;
+    if (strict_ && s_.leftovers.lie_below(height())) lower_floor(anywhere);
+    lose_leftovers();
   }
 
   [[nodiscard]] std::int32_t address() const {
@@ -64,7 +96,8 @@ class FrameAnalysis::Step {
     if (memory.index == cell::none) return moved(base, at_.displacement());
     if (base == nowhere && memory.scale == 1 && (strict_ || s_.offset[memory.index] != anywhere))
       base = s_.offset[memory.index];
-    return strict_ && base != nowhere ? anywhere : moved(base, at_.displacement());
+    if (base == nowhere || base == anywhere) return base;
+    return strict_ ? anywhere : std::max(moved(base, at_.displacement()), lowest_object());
   }
 
   void note_accesses() {
@@ -74,10 +107,15 @@ class FrameAnalysis::Step {
           memory.base == cell::rsp && form_.accesses_other && memory.index == cell::none;
       const std::int32_t at = any_bit ? anywhere : address();
       note(at, memory.read, memory.base == cell::rsp);
+      const bool is_exact = memory.index == cell::none && at != nowhere && at != anywhere;
+      if (is_exact && memory.read) read_slot(at, memory.size);
+      if (is_exact && memory.written) write_slot(at, memory.size);
+      if (!is_exact && (memory.written || strict_)) lose_leftovers();
       if (memory.written && s_.exact && s_.called && at != anywhere && at < word_ &&
           at + memory.size > 0 && memory.index == cell::none)
         a_.frame_.takes_return_address = a_.frame_.returns_elsewhere = true;
     } else if (form_.accesses_other && form_.op != Op::leave) {
+      lose_leftovers();
       for_each_cell(form_.pointers & s_.followed & ~bit(cell::rsp),
                     [&](Cell c) { note(strict_ ? anywhere : s_.offset[c], true, false); });
     }
@@ -86,7 +124,9 @@ class FrameAnalysis::Step {
   bool write(Cell c, std::int32_t value) {
     if (c == cell::rsp) {
       const bool known = value != nowhere && value != anywhere;
-      s_.exact &= known;
+      if (!known) lose_height();
+      if (known && tracks_leftovers_ && !s_.leftovers.move(height(), value) && strict_)
+        lower_floor(value);
       if (known) s_.offset[c] = value;
       for (Saved& saved : s_.saved)
         if (saved.at < height()) saved = {};
@@ -94,13 +134,15 @@ class FrameAnalysis::Step {
       s_.set(c, value);
       if (c == cell::rbp) s_.exact_frame = s_.exact;
       // It may be passed on and read anywhere, although only a known address is worth the caution.
-      if (value != anywhere) note(value, true, false);
+      if (value != anywhere)
+        note(has_red_zone_ ? std::max(value, lowest_object()) : value, true, false);
     }
     return true;
   }
 
   bool push(std::int32_t value, std::int32_t size) {
     write(cell::rsp, moved(height(), -size));
+    write_slot(height(), size);
     if (value == nowhere) return true;
     a_.escapes_ = true;
     *std::ranges::find(s_.saved.begin(), s_.saved.end() - 1, Saved{}) = {height(), value};
@@ -111,6 +153,7 @@ class FrameAnalysis::Step {
     const auto* saved = std::ranges::find(s_.saved, height(), &Saved::at);
     const std::int32_t value = saved == s_.saved.end() ? nowhere : saved->value;
     a_.frame_.takes_return_address |= s_.exact && s_.called && height() == 0;
+    read_slot(height(), size);
     write(cell::rsp, moved(height(), size));
     return to == cell::none || write(to, value);
   }
@@ -128,12 +171,12 @@ class FrameAnalysis::Step {
       const std::int64_t number = at_.immediate();
       if (form_.op != Op::bit_and)
         return write(to, moved(left, form_.op == Op::add ? number : -number));
-      if (to == cell::rsp) s_.exact = false;
+      if (to == cell::rsp) lose_height();
       return write(to, number < 0 ? moved(left, to == cell::rsp ? 0 : number + 1) : nowhere);
     }
     if (form_.op == Op::bit_and) return false;
     if (to == cell::rsp) {
-      s_.exact = false;
+      lose_height();
       return write(to, moved(left, form_.op == Op::sub ? -unknown_growth : 0));
     }
     if (strict_) return write(to, left == nowhere && right == nowhere ? nowhere : anywhere);
@@ -147,6 +190,8 @@ class FrameAnalysis::Step {
     const auto size = static_cast<std::int32_t>(form_.width / 8);
     if (form_.flow == Flow::call || form_.flow == Flow::indirect_call) {
       // A 32-bit callee may pop its arguments.
+      lose_leftovers();
+      s_.leftovers.pass_to_call(height());
       s_.exact &= word_ == 8;
       return write(cell::rax, nowhere);
     }
@@ -220,7 +265,7 @@ class FrameAnalysis::Step {
   const Decoded& at_;
   const Form& form_;
   std::int32_t word_;
-  bool strict_;
+  bool strict_, has_red_zone_, tracks_leftovers_;
   std::int32_t reach_ = nowhere;
 };
 
@@ -239,6 +284,10 @@ void FrameAnalysis::arrive(BlockId block, const State& state) {
   for_each_cell(state.followed,
                 [&](Cell c) { merged.set(c, std::min(merged.offset[c], state.offset[c])); });
   merged.offset[cell::rsp] = std::max(height, state.offset[cell::rsp]);
+  const bool is_raw = program_.image->format == Format::raw;
+  merged.leftovers.merge(state.leftovers, is_raw);
+  if (is_raw && height != state.offset[cell::rsp] && merged.leftovers.any())
+    frame_.floor = anywhere;
   merged.exact &= state.exact && height == state.offset[cell::rsp];
   if (merged == states_[known]) return;
   if (++visits_[rank] >= max_visits) {
@@ -271,7 +320,8 @@ void FrameAnalysis::visit(BlockId id) {
     const Cells relevant = options_->pointers == bit(cell::rbp) && !form.memory.written
                                ? form.writes.cells() & (state.followed | options_->pointers)
                                : touched.cells() & state.followed;
-    if (relevant != 0) fact.reach = Step(*this, state, program_.at(instruction)).run();
+    if (relevant != 0 || (form.accesses_other && state.leftovers.any()))
+      fact.reach = Step(*this, state, program_.at(instruction)).run();
     if (!options_->facts.empty())
       options_->facts[here] = {fact.height, std::min(fact.reach, options_->facts[here].reach),
                                fact.exact};
@@ -279,8 +329,14 @@ void FrameAnalysis::visit(BlockId id) {
   const std::int32_t height = state.offset[cell::rsp];
   if (block.exit == Block::Exit::ret) {
     frame_.returns_unbalanced |= height != 0;
-    frame_.returns_elsewhere |= state.exact && height < 0;
+    frame_.returns_elsewhere |= state.exact && (height < 0 || (height > 0 && state.called));
   }
+  if (block.calls() && (!at_call_ || at_call_->offset[cell::rsp] > height)) at_call_ = state;
+  const bool leaves = block.leaves || block.exit == Block::Exit::ret ||
+                      (block.target != none && block.exit == Block::Exit::flow &&
+                       program_.blocks[block.target].function != block.function);
+  if (leaves && program_.image->format == Format::raw && state.leftovers.any())
+    frame_.floor = std::min(frame_.floor, state.exact ? height : anywhere);
   frame_.jumps_with_frame |= block.jumps_to_pointer && state.exact && height < 0;
   program_.for_each_successor(block, [&](BlockId to) {
     const Block& successor = program_.blocks[to];
@@ -295,6 +351,7 @@ Frame FrameAnalysis::run(FunctionId function, const Options& options) {
   options_ = &options;
   frame_ = {};
   escapes_ = reads_other_ = false;
+  at_call_.reset();
   states_.clear();
   state_of_.assign(blocks.size(), none);
   visits_.assign(blocks.size(), 0);
@@ -309,7 +366,10 @@ Frame FrameAnalysis::run(FunctionId function, const Options& options) {
       if (block.called != called || (!called && state_of_[block.rank] != none)) continue;
       entry.called = called;
       entry.exact = entry.exact_frame = called || block.starts_function;
-      for (arrive(id, entry); !pending_.empty();) {
+      // Anything else that is entered, such as a landing pad, finds the frame in place.
+      State start = entry.exact || !at_call_ ? entry : *at_call_;
+      start.exact = entry.exact;
+      for (arrive(id, start); !pending_.empty();) {
         const BlockId next = pending_.back();
         pending_.pop_back();
         visit(next);

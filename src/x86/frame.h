@@ -11,11 +11,10 @@
 #include <span>
 #include <vector>
 
+#include "x86/leftovers.h"
 #include "x86/program.h"
 
 namespace malrefine::x86 {
-
-inline constexpr std::int32_t nowhere = INT32_MAX, anywhere = INT32_MIN;
 
 struct StackFact {
   std::int32_t height = 0;       // the stack pointer before the instruction, perhaps estimated
@@ -24,7 +23,8 @@ struct StackFact {
 };
 
 struct Frame {
-  // The lowest address that is read, or pointed to, while it is below the stack pointer.
+  // The lowest address that is read, or pointed to, while it is below the stack pointer, or read
+  // with what it held there.
   std::int32_t floor = nowhere;
   Locations touches;
   bool takes_return_address = false;
@@ -65,6 +65,7 @@ class FrameAnalysis {
   struct State {
     std::array<std::int32_t, 16> offset;  // of each register: `nowhere` if it is no stack address
     std::array<Saved, 4> saved{};         // stack addresses that were pushed
+    Leftovers leftovers;
     Cells followed = 0;
     bool exact = true;        // otherwise the stack pointer's offset is an estimate
     bool exact_frame = true;  // the same, for rbp
@@ -83,6 +84,7 @@ class FrameAnalysis {
   const Options* options_ = nullptr;
   Frame frame_;
   bool escapes_ = false, reads_other_ = false;
+  std::optional<State> at_call_;  // where an unwinder would find the frame
   std::vector<State> states_;
   std::vector<std::uint32_t> state_of_;  // by rank
   std::vector<std::uint8_t> visits_;

@@ -1,5 +1,7 @@
 #include "x86/table.h"
 
+#include <utility>
+
 #include "x86/samples.h"
 
 namespace malrefine::x86 {
@@ -178,6 +180,32 @@ std::optional<TableIndex> unchecked_index(Terms& terms, Value target) {
     return index;
   }
   return std::nullopt;
+}
+
+std::vector<std::uint64_t> signature_of(const Terms& terms, Value target, const TableIndex& index) {
+  std::vector<std::uint64_t> words{index.first, index.count, index.width, index.checked ? 1U : 0U};
+  std::vector<Value> pending{target};
+  for (unsigned left = max_nodes_evaluated; !pending.empty(); --left) {
+    const Value term = pending.back();
+    pending.pop_back();
+    const auto node = terms.node(term);
+    if (term == index.term) {
+      words.push_back(node.width);
+    } else if (left == 0 || node.kind == Kind::unknown) {
+      words.insert(words.end(), {UINT64_MAX, term});
+    } else {
+      words.insert(words.end(), {(std::uint64_t{node.item_count} << 32) |
+                                     (std::to_underlying(node.kind) << 16) | (node.width + 256U),
+                                 node.number});
+      for (unsigned i = 0; i < node.item_count; ++i) {
+        const auto item = terms.item(term, i);
+        words.insert(words.end(), {item.factor, (std::uint64_t{item.low} << 8) | item.width});
+        pending.push_back(item.term);
+      }
+    }
+    left = std::max(left, 1U);
+  }
+  return words;
 }
 
 TableReading read_table(const Survey& survey, const Terms& terms, Position jump, Value target,

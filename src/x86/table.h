@@ -35,4 +35,8 @@ struct TableReading {
                                       Terms::Value target, const TableIndex& index,
                                       Address assumed_base);
 
+// Equal for targets that are the same function of their index, and so read the same.
+[[nodiscard]] std::vector<std::uint64_t> signature_of(const Terms& terms, Terms::Value target,
+                                                      const TableIndex& index);
+
 }  // namespace malrefine::x86
