@@ -29,15 +29,18 @@ Locations read_by(Operand reg, bool wide) {
 // Writing 32 bits clears the 32 above them.
 Locations written_by(Operand reg) { return read_by(reg, false); }
 
-bool is_modelled(const ZydisView& view) {
+bool is_modelled(const ZydisView& view, const Form& form) {
   const auto& info = view.info;
+  // No test can map the memory that 16-bit addresses reach.
+  if (info.address_width == 16 && form.accesses_other) return false;
   switch (info.mnemonic) {
+    case ZYDIS_MNEMONIC_PAUSE:  // with REX.B, AMD runs it as `xchg r8, rax`
+      return info.raw.rex.B == 0;
     case ZYDIS_MNEMONIC_LEA:
     case ZYDIS_MNEMONIC_LEAVE:
     case ZYDIS_MNEMONIC_XLAT:
     case ZYDIS_MNEMONIC_ENDBR32:
     case ZYDIS_MNEMONIC_ENDBR64:
-    case ZYDIS_MNEMONIC_PAUSE:
     case ZYDIS_MNEMONIC_LFENCE:
     case ZYDIS_MNEMONIC_MFENCE:
     case ZYDIS_MNEMONIC_SFENCE:
@@ -182,6 +185,14 @@ void add_memory(const ZydisView& view, const ZydisDecodedOperand& operand, Form&
 }
 
 void add_flags(const ZydisView& view, Form& form) {
+  const auto mnemonic = view.info.mnemonic;
+  if (mnemonic == ZYDIS_MNEMONIC_VPTEST || mnemonic == ZYDIS_MNEMONIC_VTESTPS ||
+      mnemonic == ZYDIS_MNEMONIC_VTESTPD) {
+    // Zydis lists only CF and ZF, but the other four are cleared.
+    form.writes |= status_flags;
+    form.kills |= status_flags;
+    return;
+  }
   if (view.info.cpu_flags == nullptr) return;
   const ZydisAccessedFlags& flags = *view.info.cpu_flags;
   const auto defined = flags.modified | flags.set_0 | flags.set_1;
@@ -195,10 +206,14 @@ void add_flags(const ZydisView& view, Form& form) {
   const bool repeats =
       view.has(ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
   if (!count || repeats || *count >= view.info.operand_width) return;
+  // On an unmasked exception `fcomi` leaves the flags, and only the next x87 instruction faults.
+  if (view.info.meta.isa_ext == ZYDIS_ISA_EXT_X87) return;
   form.kills |= status_of(defined);
+  if (mnemonic == ZYDIS_MNEMONIC_TZCNT || mnemonic == ZYDIS_MNEMONIC_LZCNT)
+    form.kills -= Locations::of(cell::cf);  // undefined where they run as bsf and bsr
   if (*count > 1) form.kills -= Locations::of(cell::of);
   if (form.op == Op::bit_and || form.op == Op::bit_or || form.op == Op::bit_xor ||
-      view.info.mnemonic == ZYDIS_MNEMONIC_TEST)
+      mnemonic == ZYDIS_MNEMONIC_TEST)
     form.kills |= form.writes & Locations::of(cell::af);  // every processor clears it
 }
 
@@ -235,6 +250,8 @@ void add_effects(const ZydisView& view, Form& form) {
   }
   add_flags(view, form);
   if (view.info.mnemonic == ZYDIS_MNEMONIC_XLAT) form.reads |= Locations::of(cell::rax, 1);
+  // A 16-bit `leave` also sets all of rsp.
+  if (view.info.mnemonic == ZYDIS_MNEMONIC_LEAVE) form.writes |= stack_pointer;
   if (form.op == Op::flip_carry) form.reads |= Locations::of(cell::cf);
 
   const bool zeroes = (form.op == Op::bit_xor || form.op == Op::sub) &&
@@ -243,7 +260,7 @@ void add_effects(const ZydisView& view, Form& form) {
   if (zeroes) form.reads = {};
 
   form.kills -= stack_pointer | system_flags;
-  form.barrier = form.flow == Flow::stop || !is_modelled(view);
+  form.barrier = form.flow == Flow::stop || !is_modelled(view, form);
   if (form.barrier) {
     form.reads = everything;
     form.kills = {};

@@ -20,8 +20,24 @@ struct ZydisView {
     const bool wide = arch == Arch::x64;
     ZydisDecoderInit(&decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
                      wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-    return ZYAN_SUCCESS(
-        ZydisDecoderDecodeFull(&decoder, bytes.data(), bytes.size(), &info, operand.data()));
+    const ZyanStatus status =
+        ZydisDecoderDecodeFull(&decoder, bytes.data(), bytes.size(), &info, operand.data());
+    // Only the Xeon Phi coprocessor has MVEX, but Zydis accepts it in any mode.
+    if (!ZYAN_SUCCESS(status) || info.encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX) return false;
+    if (has(ZYDIS_ATTRIB_HAS_SIB) && info.raw.modrm.mod == 0) drop_false_base();
+    return true;
+  }
+
+  // Base 5 without a ModRM displacement means a 32-bit displacement and no base. Zydis 4.0 misses
+  // that when the address has 32 bits and a prefix extends the base: it reports r13d instead.
+  void drop_false_base() {
+    for (auto& found : std::span(operand).first(info.operand_count)) {
+      if (found.type != ZYDIS_OPERAND_TYPE_MEMORY || found.mem.base != ZYDIS_REGISTER_R13D)
+        continue;
+      found.mem.base = ZYDIS_REGISTER_NONE;
+      found.mem.disp.has_displacement = ZYAN_TRUE;
+      found.mem.disp.value = info.raw.disp.value;
+    }
   }
 
   [[nodiscard]] std::span<const ZydisDecodedOperand> operands() const {
