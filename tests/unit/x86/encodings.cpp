@@ -1,6 +1,7 @@
 #include "encodings.h"
 
 #include <algorithm>
+#include <format>
 #include <set>
 #include <utility>
 
@@ -77,16 +78,16 @@ class Enumerator {
       add_opcode(prefix + opcode, /*all_pairs=*/prefix.empty());
       if (!wide) continue;
       for (const unsigned rex : {0x40U, 0x48U, 0x41 + random_.below(7), 0x49 + random_.below(7)})
-        add_opcode(prefix + byte(rex) + opcode);
+        add_opcode(std::format("{}{}{}", prefix, byte(rex), opcode));
       for (const unsigned rex : {0x40 + random_.below(8), 0x48 + random_.below(8)})
-        add_opcode("\x67" + prefix + byte(rex) + opcode);
+        add_opcode(std::format("\x67{}{}{}", prefix, byte(rex), opcode));
     }
     // 16-bit operands of the instructions that need f2 or f3.
     for (const std::string prefix : {"\x66\xf2", "\x66\xf3"}) {
       add_opcode(prefix + opcode);
-      if (wide && opcode.size() > 1) add_opcode("\x67" + prefix + opcode);
+      if (wide && opcode.size() > 1) add_opcode(std::format("\x67{}{}", prefix, opcode));
     }
-    for (std::string prefix : {"\xf0", "\x67", "\x65", "\x2e", "\x67\xf3"}) {
+    for (std::string prefix : {"\xf0", "\x67", "\x67\x66", "\x65", "\x2e", "\x67\xf3"}) {
       if (wide && random_.one_in(2)) prefix += byte(0x40 + random_.below(16));
       add_opcode(prefix + opcode);
     }

@@ -174,7 +174,8 @@ class Native final : public Processor {
     end_ = code_address + instruction.size();
     if (arch_ == Arch::x86)  // a far jump to the bytes after it
       append(std::uint8_t{0xea}, static_cast<std::uint32_t>(end_ + 7), code_segment_64);
-    append(std::uint16_t{0x25ff}, std::uint32_t{0}, &stub_leave);  // jmp [rip]
+    append(std::uint16_t{0x25ff}, std::uint32_t{0},
+           reinterpret_cast<Address>(&stub_leave));  // jmp [rip]
   }
 
   [[nodiscard]] State run(const State& before) override {

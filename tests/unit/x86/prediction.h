@@ -17,6 +17,7 @@ class StateSamples : public Samples {
   [[nodiscard]] Value input(Cell c, unsigned /*generation*/, unsigned width) const {
     return truncate(state_.get(c), width);
   }
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): `Machine` binds statically
   [[nodiscard]] Value load(Value address, unsigned /*generation*/, unsigned width) const {
     if (!in_page(address, width / 8)) return fresh(width);
     Value value = 0;
