@@ -9,6 +9,10 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 
+# Nothing newer than this, so that one build runs on any x86-64 processor since 2010.
+add_compile_options(-mpopcnt)
+add_link_options(LINKER:--as-needed)
+
 option(MALREFINE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 include(CTest)
 

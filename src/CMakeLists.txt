@@ -1,5 +1,5 @@
 find_package(CLI11 REQUIRED)
-find_package(LibArchive REQUIRED)
+
 find_package(LIEF REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(simdjson REQUIRED)
@@ -9,6 +9,13 @@ find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(ZYCORE_LIBRARY Zycore REQUIRED)
 find_path(ZYDIS_INCLUDE_DIR Zydis/Zydis.h REQUIRED)
 
+# The shared libarchive loads libxml2 and ICU for other formats, which doubles the start-up time.
+add_library(zip_reader INTERFACE)
+foreach(name libarchive.a libz.so.1 liblzma.so.5 bz2 zstd iconv crypto)
+  find_library(${name}_LIBRARY ${name} REQUIRED)
+  target_link_libraries(zip_reader INTERFACE ${${name}_LIBRARY})
+endforeach()
+
 # One library for each folder. A layer may use only the layers above it.
 function(add_layer name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
@@ -17,7 +24,7 @@ function(add_layer name)
   target_link_libraries(malrefine_${name} PUBLIC ${ARGN})
 endfunction()
 
-add_layer(base LibArchive::LibArchive OpenSSL::Crypto simdjson::simdjson TBB::tbb)
+add_layer(base zip_reader OpenSSL::Crypto simdjson::simdjson TBB::tbb)
 add_layer(binary malrefine_base LIEF::LIEF)
 add_layer(x86 malrefine_binary ${ZYDIS_LIBRARY} ${ZYCORE_LIBRARY})
 target_include_directories(malrefine_x86 SYSTEM PUBLIC ${ZYDIS_INCLUDE_DIR})

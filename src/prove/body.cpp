@@ -50,11 +50,18 @@ void Body::absorb(Gap gap, GroupId group, Locations restored) {
     slots_[run].gap = gap.end - run;
 }
 
-const Frame& Body::frame() {
-  if (frame_) return *frame_;
+Frame Body::analyse_frame(bool all_written) {
   facts_.assign(slots_.size(), {});
-  return frame_.emplace(
-      analysis_.run(id, {.ignore = [&](Slot slot) { return !remains(slot); }, .facts = facts_}));
+  return analysis_.run(id, {.ignore = [&](Slot slot) { return !remains(slot); },
+                            .facts = facts_,
+                            .all_written = all_written});
+}
+
+const Frame& Body::frame() { return frame_ ? *frame_ : frame_.emplace(analyse_frame(false)); }
+
+std::int32_t Body::floor_for_removed() {
+  forget_frame();
+  return analyse_frame(true).floor;
 }
 
 }  // namespace malrefine::prove

@@ -88,6 +88,9 @@ class Body {
   [[nodiscard]] const x86::StackFact& stack_at(Slot slot) { return (void)frame(), facts_[slot]; }
   void forget_frame() { frame_.reset(); }
 
+  // The same as `frame().floor`, but also for what removed instructions have left on the stack.
+  [[nodiscard]] std::int32_t floor_for_removed();
+
   const x86::Program& program;
   Ledger& ledger;
   x86::FunctionId id = 0;
@@ -102,6 +105,7 @@ class Body {
 
   static constexpr std::uint32_t described = 1U << 31;
   [[nodiscard]] static std::uint32_t summary(x86::Locations written);
+  [[nodiscard]] x86::Frame analyse_frame(bool all_written);
   void skip(Slot slot, x86::InstructionId instruction);
 
   bool guarded_ = false;

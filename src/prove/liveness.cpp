@@ -56,7 +56,7 @@ void Liveness::list_predecessors() {
   const auto for_each_edge = [&](auto visit) {
     for (const BlockId id : body_.blocks()) {
       const Block& block = program.blocks[id];
-      if (block.calls()) continue;
+      if (block.calls() || block.leaves) continue;
       program.for_each_successor(block, [&](BlockId to) {
         if (program.blocks[to].function == body_.id) visit(block.rank, program.blocks[to].rank);
       });

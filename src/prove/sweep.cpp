@@ -159,9 +159,9 @@ bool Prover::remove_all_on_trust() {
   const Ledger::Checkpoint checkpoint = body_.ledger.checkpoint(body_.program, body_.id);
   assumed_floor_ = anywhere;
   remove_all();
-  body_.forget_frame();
-  const bool holds = *std::exchange(assumed_floor_, std::nullopt) <= body_.frame().floor;
-  if (holds) return true;
+  const std::int32_t assumed = assumed_floor_.value_or(nowhere);
+  assumed_floor_.reset();
+  if (assumed <= body_.floor_for_removed()) return true;
   body_.ledger.roll_back(body_.program, body_.id, checkpoint);
   body_.open(body_.id);
   liveness_.solve(false);

@@ -22,6 +22,9 @@ bool Trial<Domain>::allows_access(Value address, unsigned width, bool is_store) 
     const std::int64_t end = *offset + (width / 8);
     if (end > 0) return false;
     const auto top = static_cast<std::int32_t>(base.exact ? base.height + end : nowhere);
+    // At a function's entry, all from the return address up is its caller's.
+    if (decides && base.exact && top > 0 && body_.program.image->format != Format::raw)
+      return false;
     deletion_.stores_below = std::max(deletion_.stores_below, top);
     return true;
   }
@@ -131,6 +134,7 @@ bool Trial<Domain>::leave_block() {
     const Cells touched = program.functions[program.blocks[block.target].function].touches;
     if ((touched & path_.differs.cells()) != 0 || block.next == none) return false;
     path_.machine.forget(touched);
+    crosses_call_ = true;
   } else if (block.exit != Block::Exit::flow && block.exit != Block::Exit::table) {
     return false;
   }
@@ -178,7 +182,7 @@ bool Trial<Domain>::run(Place seed, std::size_t max_steps) {
   deletion_.passed.clear();
   deletion_.written = deletion_.restored = {};
   deletion_.stores_below = anywhere;
-  deletion_.is_split = deletion_.raises_stack = false;
+  deletion_.is_split = deletion_.raises_stack = crosses_call_ = false;
   path_.machine.reset();
   path_.at = seed;
   path_.differs = {};
@@ -187,11 +191,13 @@ bool Trial<Domain>::run(Place seed, std::size_t max_steps) {
   if (!erase(id, body_.program.form(id))) return false;
   for (++path_.at.slot; follow(); waiting_.pop_back()) {
     // A path that does not pass the seed must not reach a deleted instruction.
+    // Nor may flags become live across a call, for which the callee has already been solved.
     if (waiting_.empty())
-      return std::ranges::all_of(joins_, [&](const Join& join) {
-        return join.arrivals < UINT8_MAX &&
-               join.arrivals == body_.program.blocks[join.first.at.block].predecessors;
-      });
+      return !(crosses_call_ && (deletion_.restored & status_flags)) &&
+             std::ranges::all_of(joins_, [&](const Join& join) {
+               return join.arrivals < UINT8_MAX &&
+                      join.arrivals == body_.program.blocks[join.first.at.block].predecessors;
+             });
     path_ = waiting_.back();
   }
   return false;

@@ -78,6 +78,7 @@ class Trial {
   std::vector<Path> waiting_;
   std::vector<Join> joins_;
   Deletion deletion_;
+  bool crosses_call_ = false;
   std::size_t steps_ = 0, max_steps_ = 0;
 };
 

@@ -18,6 +18,7 @@ using Value = Terms::Value;
 constexpr unsigned max_steps = 20'000;     // instructions looked at, over all paths
 constexpr unsigned max_evaluations = 400;  // runs of a slice
 constexpr unsigned max_slice = 96;
+constexpr unsigned few_jumps = 48, many_jumps = 4096;  // near one place
 constexpr unsigned guard_reach = 48;  // how many unrelated instructions may follow a bounds check
 
 // An instruction that bears on the jump.
@@ -140,6 +141,8 @@ class Resolver {
       }
     }
     if (node.inputs == 0 && terms_.constant_of(target)) {
+      // Not a compiler's jump, and other ways to it may still come to light.
+      result_.open_ended = true;
       if (!accept(read(target, {}))) loaded_ = true;
       return true;
     }
@@ -225,7 +228,12 @@ class Resolver {
       const Position previous = survey_.previous(head);
       if (survey_.has(head, mark::leader)) {
         if (!seen_.emplace(head, path.target, path.wanted).second) return;
-        const auto sources = survey_.jumps_to(head);
+        auto sources = survey_.jumps_to(head, few_jumps);
+        if (!sources) {
+          // An interpreter's cases all lead to each other. A bounds check would come after that.
+          if (evaluate(path, true)) return;
+          sources = survey_.jumps_to(head, many_jumps);
+        }
         const bool is_entry = survey_.has(head, mark::called);
         const bool is_plain = !path.bounded && path.skipped >= guard_reach &&
                               !unchecked_index(terms_, path.target) &&

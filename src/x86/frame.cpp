@@ -111,7 +111,8 @@ class FrameAnalysis::Step {
       if (is_exact && memory.read) read_slot(at, memory.size);
       if (is_exact && memory.written) write_slot(at, memory.size);
       if (!is_exact && (memory.written || strict_)) lose_leftovers();
-      if (memory.written && s_.exact && s_.called && at != anywhere && at < word_ &&
+      const bool is_known = memory.base == cell::rbp ? s_.exact_frame : s_.exact;
+      if (memory.written && is_known && s_.called && at != anywhere && at < word_ &&
           at + memory.size > 0 && memory.index == cell::none)
         a_.frame_.takes_return_address = a_.frame_.returns_elsewhere = true;
     } else if (form_.accesses_other && form_.op != Op::leave) {
@@ -195,6 +196,7 @@ class FrameAnalysis::Step {
       s_.exact &= word_ == 8;
       return write(cell::rax, nowhere);
     }
+    if (form_.flow == Flow::ret) read_slot(height(), word_);
     if (form_.flow != Flow::next) return true;
     switch (form_.op) {
       case Op::push:
@@ -207,7 +209,8 @@ class FrameAnalysis::Step {
       case Op::pop_flags:
         return pop(cell::none, size);
       case Op::push_all:
-        for (Cell c = 0; c < 8; ++c) push(c == cell::rsp ? nowhere : s_.offset[c], size);
+        for (Cell c = 0; c < 8; ++c)
+          push(c == cell::rsp && !strict_ ? nowhere : s_.offset[c], size);
         return true;
       case Op::pop_all:
         for (Cell c = 8; c-- > 0;) pop(c == cell::rsp ? cell::none : c, size);
@@ -329,6 +332,7 @@ void FrameAnalysis::visit(BlockId id) {
   const std::int32_t height = state.offset[cell::rsp];
   if (block.exit == Block::Exit::ret) {
     frame_.returns_unbalanced |= height != 0;
+    frame_.may_skip_caller |= height > 0 && state.called;
     frame_.returns_elsewhere |= state.exact && (height < 0 || (height > 0 && state.called));
   }
   if (block.calls() && (!at_call_ || at_call_->offset[cell::rsp] > height)) at_call_ = state;
@@ -359,6 +363,7 @@ Frame FrameAnalysis::run(FunctionId function, const Options& options) {
   State entry;
   entry.offset.fill(nowhere);
   entry.set(cell::rsp, 0);
+  if (options.all_written) entry.leftovers.assume_all_written();
   // Called blocks go first: they may lead to the others with a frame in place.
   for (const bool called : {true, false}) {
     for (const BlockId id : blocks) {

@@ -29,6 +29,7 @@ struct Frame {
   Locations touches;
   bool takes_return_address = false;
   bool returns_elsewhere = false;
+  bool may_skip_caller = false;     // by dropping its return address, as far as the estimates tell
   bool returns_unbalanced = false;  // as far as the estimates tell
   bool jumps_with_frame = false;    // through a pointer
   bool writes_handler_chain = false;
@@ -48,6 +49,7 @@ class FrameAnalysis {
     Cells pointers = 0xffff;                    // the registers to follow
     std::function<bool(std::uint32_t)> ignore;  // by slot
     std::span<StackFact> facts;                 // filled by slot, if not empty
+    bool all_written = false;  // as if ignored instructions had left something in every free slot
   };
 
   explicit FrameAnalysis(const Program& program) : program_(program) {}

@@ -133,7 +133,8 @@ void examine(Program& program, FunctionId id, FrameAnalysis& analysis) {
   // A jump through a pointer is a tail call only if the frame is gone and no label has an address.
   function.open |= jumps_to_pointer && (has_label || frame.jumps_with_frame);
   function.open |= frame.returns_elsewhere && !is_raw;
-  if (frame.returns_elsewhere || frame.takes_return_address) {
+  function.returns_elsewhere = frame.returns_elsewhere && frame.takes_return_address && !seh;
+  if (frame.returns_elsewhere || frame.takes_return_address || frame.may_skip_caller) {
     for (const BlockId member : program.blocks_of(id))
       if (program.blocks[member].exit == Block::Exit::ret) program.blocks[member].leaves = true;
   } else if (is_leaf && !function.guarded && !is_raw) {
@@ -153,11 +154,16 @@ void build_functions(Program& program) {
     for (std::size_t id = begin; id < end; ++id)
       examine(program, static_cast<FunctionId>(id), analysis);
   });
-  if (!std::ranges::any_of(program.functions, &Function::installs_handler)) return;
-  for (const Block& block : program.blocks)
-    if (block.exit == Block::Exit::call &&
-        program.functions[program.blocks[block.target].function].installs_handler)
-      program.functions[block.function].guarded = true;
+  const auto affects_caller = [](const Function& f) {
+    return f.installs_handler || f.returns_elsewhere;
+  };
+  if (!std::ranges::any_of(program.functions, affects_caller)) return;
+  for (const Block& block : program.blocks) {
+    if (block.exit != Block::Exit::call) continue;
+    const Function& callee = program.functions[program.blocks[block.target].function];
+    program.functions[block.function].guarded |= callee.installs_handler;
+    program.functions[block.function].open |= callee.returns_elsewhere;
+  }
 }
 
 }  // namespace malrefine::x86

@@ -28,6 +28,7 @@ class Leftovers {
     if (any()) exposed_ &= ~range(std::int64_t{address} - height, size);
   }
 
+  void assume_all_written() { lowest_written_ = anywhere; }
   void assume_overwritten() { exposed_.reset(); }
 
   // What a call was given is no junk, so it need not be followed once it is released.

@@ -71,12 +71,13 @@ struct Function {
   std::uint32_t first_member = 0;
   std::uint32_t block_count = 0;
   std::uint32_t instruction_count = 0;
-  bool guarded = false;           // a handler may cover it
-  bool open = false;              // any instruction may be entered
-  bool fixed_frame = false;       // unwind data gives the stack depth everywhere
-  bool returns = false;           // to the instruction after the call
-  bool installs_handler = false;  // for its caller, as __SEH_prolog4 does
-  Cells touches = ~Cells{0};      // what a call of it may read or write
+  bool guarded = false;            // a handler may cover it
+  bool open = false;               // any instruction may be entered
+  bool fixed_frame = false;        // unwind data gives the stack depth everywhere
+  bool returns = false;            // to the instruction after the call
+  bool returns_elsewhere = false;  // it changes its return address
+  bool installs_handler = false;   // for its caller, as __SEH_prolog4 does
+  Cells touches = ~Cells{0};       // what a call of it may read or write
 };
 
 class Program {

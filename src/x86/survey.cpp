@@ -3,8 +3,6 @@
 namespace malrefine::x86 {
 namespace {
 
-constexpr unsigned max_jumps_searched = 4096;
-
 std::optional<std::uint64_t> file_offset(const Image& image, Address address) {
   const Section* section = image.section_at(address);
   if (section == nullptr) return std::nullopt;
@@ -33,15 +31,12 @@ Position Survey::previous(Position at) const {
   return none;
 }
 
-std::optional<std::vector<Position>> Survey::jumps_to(Position to) const {
-  std::vector<const Jump*> nearby;
-  for (const Jump* jump = jumps_[to / 64]; jump != nullptr; jump = jump->next) {
-    if (nearby.size() == max_jumps_searched) return std::nullopt;
-    nearby.push_back(jump);
-  }
+std::optional<std::vector<Position>> Survey::jumps_to(Position to, unsigned most) const {
   std::vector<Position> sources;
-  for (const Jump* jump : nearby)
+  for (const Jump* jump = jumps_[to / 64]; jump != nullptr; jump = jump->next) {
+    if (most-- == 0) return std::nullopt;
     if (jump->to == to) sources.push_back(jump->from);
+  }
   std::ranges::sort(sources);
   sources.erase(std::ranges::unique(sources).begin(), sources.end());
   return sources;

@@ -95,8 +95,8 @@ class Survey {
   void add_jump(Jump& jump) const {
     jump.next = std::atomic_ref(jumps_[jump.to / 64]).exchange(&jump, std::memory_order_relaxed);
   }
-  // Sorted. Nothing if there are too many nearby to look through.
-  [[nodiscard]] std::optional<std::vector<Position>> jumps_to(Position to) const;
+  // Sorted. Nothing if more than `most` lead to that neighbourhood.
+  [[nodiscard]] std::optional<std::vector<Position>> jumps_to(Position to, unsigned most) const;
 
   // Addresses that instructions name. One of them ends a table whose length is not known.
   void add_reference(Address address) const;
