@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# usage: seeds.sh MALREFINE FOLDER
+# Makes the first inputs of each fuzzer, in FOLDER/NAME, from the programs in tests/programs.
+set -euo pipefail
+malrefine=$(realpath "$1")
+programs=$(realpath "$(dirname "$0")/../programs")
+mkdir -p "$2"/{executable,raw,undo,zip}
+seeds=$(realpath "$2")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+# Small files mutate and run faster, so none has a C library or page alignment.
+for machine in i686 x86_64; do
+  for source in algorithms.c interpreter.c exceptions.cpp; do
+    name=$machine-${source%.*}
+    clang --target="$machine-linux-gnu" -Os -fPIC -c "$programs/$source" -o code.o
+    ld.lld -s -n -shared --eh-frame-hdr -e main code.o -o "$seeds/executable/$name.so"
+    clang --target="$machine-linux-gnu" -O1 -fno-pic -c "$programs/$source" -o code.o
+    ld.lld -n --unresolved-symbols=ignore-all -e main code.o -o "$seeds/executable/$name.elf"
+
+    llvm-objcopy -O binary -j .text "$seeds/executable/$name.elf" code.bin
+    [[ $machine == i686 ]] && choice='\0' || choice='\1'
+    { printf '%b' "$choice" && head -c 500 code.bin; } >"$seeds/raw/$name"
+
+    [[ $machine == i686 ]] && dll_machine=i386 || dll_machine=i386:x86-64
+    llvm-dlltool -m "$dll_machine" -d "$programs/msvcrt.def" -l imports.lib
+    clang --target="$machine-pc-windows-msvc" -Os -c "$programs/$source" -o code.obj
+    # The C++ runtime is missing, which does not matter to a file that is never run.
+    lld-link /entry:main /export:main /subsystem:console /nodefaultlib /safeseh:no /release \
+      /force:unresolved /noimplib code.obj imports.lib "/out:$seeds/executable/$name.exe" >link.log 2>&1 ||
+      { cat link.log >&2 && exit 1; }
+  done
+done
+
+# push eax; inc ebx; jmp short +0; dec ebx; pop eax; cmp eax, ebx; ret
+printf '\x50\xff\xc3\xeb\x00\xff\xcb\x58\x39\xd8\xc3' >junk
+{ printf '\0' && cat junk; } >"$seeds/raw/junk"
+
+"$malrefine" clean --raw x86 junk -o cleaned --undo undo.json 2>clean.log || { cat clean.log >&2 && exit 1; }
+{ cat undo.json && printf '\0' && cat cleaned; } >"$seeds/undo/one"
+{ cat undo.json undo.json && printf '\0' && cat cleaned; } >"$seeds/undo/two"
+
+mkdir folder
+head -c 600 "$programs/runtime.h" >folder/text
+for option in compression=store compression=deflate zip64 encryption=zipcrypt encryption=aes256; do
+  bsdtar --format zip --options "zip:$option" --passphrase infected -cf "$seeds/zip/$option" \
+    junk folder
+done
+bsdtar --format zip -cf "$seeds/zip/nested" -C "$seeds/zip" compression=deflate
