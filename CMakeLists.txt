@@ -13,6 +13,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 add_compile_options(-mpopcnt)
 add_link_options(LINKER:--as-needed)
 
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+
 option(MALREFINE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 include(CTest)
 

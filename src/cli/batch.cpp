@@ -7,6 +7,7 @@
 #include <print>
 #include <system_error>
 
+#include "base/parallel.h"
 #include "base/text.h"
 
 namespace malrefine::cli {
@@ -18,7 +19,7 @@ constexpr std::size_t max_parts_held = 8;
 struct Item {
   Input input;
   Result<Outcome> outcome;
-  std::string text;
+  std::vector<std::string> parts;
 };
 
 void check_stdout(bool succeeded) {
@@ -65,7 +66,8 @@ Item process(const Batch& batch, Input input) try {
       [&](const Content& content) { return batch.job(input.name, content); });
   if (!item.outcome || item.outcome->output.parts > max_parts_held) return item;
   const Document output = std::exchange(item.outcome->output, {});
-  for (std::size_t part = 0; part < output.parts; ++part) item.text += output.render(part);
+  item.parts.resize(output.parts);
+  parallel_each(output.parts, 1, [&](std::size_t part) { item.parts[part] = output.render(part); });
   item.outcome->owner.reset();
   return item;
 } catch (const std::bad_alloc&) {
@@ -85,7 +87,7 @@ bool deliver(const Batch& batch, Item item) {
     tell(name, item.outcome.error().message());
     return false;
   }
-  write(item.text);
+  for (const std::string& part : item.parts) write(part);
   if (item.outcome->output.parts != 0) write(item.outcome->output);
   for (const std::string& message : item.outcome->messages) tell(name, message);
   return true;

@@ -16,8 +16,8 @@ Status print_opcodes(const Settings& settings) {
   const auto describe = [&](std::string_view name, const prove::Analysis& analysis) {
     return stream::opcode_lines(name, analysis, settings.stream);
   };
-  const auto depth = settings.stream.refined ? prove::Depth::proofs : prove::Depth::code;
-  return run(analyse_each(settings.sources, settings.load, depth, describe));
+  return run(
+      analyse_each(settings.sources, settings.load, {.proofs = settings.stream.refined}, describe));
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ Status scan(Settings& settings) {
     return settings.json ? report::scan_json(name, analysis)
                          : report::scan_listing(name, analysis, settings.listing);
   };
-  Batch batch = analyse_each(settings.sources, settings.load, prove::Depth::proofs, describe);
+  Batch batch = analyse_each(settings.sources, settings.load, {.sha256 = settings.json}, describe);
   if (settings.json) batch.placeholder = report::error_json;
   return run(batch);
 }

@@ -1,6 +1,10 @@
 #include "prove/analysis.h"
 
+#include <tbb/task_group.h>
+
 #include <format>
+
+#include "base/sha256.h"
 
 namespace malrefine::prove {
 
@@ -17,14 +21,20 @@ std::vector<std::string> Analysis::warnings() const {
   return all;
 }
 
-Result<Analysis> analyse(Content content, const LoadOptions& options, Depth depth) {
+Result<Analysis> analyse(Content content, const LoadOptions& options, Wanted wanted) {
   auto loaded = load_image(content.bytes, options);
   if (!loaded) return std::unexpected(loaded.error());
   auto image = std::make_unique<const Image>(std::move(*loaded));
+  // One thread's work, which fills the time that the others would wait for it.
+  std::string hash;
+  tbb::task_group hashing;
+  if (wanted.sha256) hashing.run([&] { hash = sha256(content.bytes); });
   auto program = x86::recover(*image);
+  Proofs proofs = program && wanted.proofs ? find_junk(*program) : Proofs{};
+  hashing.wait();
   if (!program) return std::unexpected(program.error());
-  Proofs proofs = depth == Depth::proofs ? find_junk(*program) : Proofs{};
-  return Analysis{std::move(content), std::move(image), std::move(*program), std::move(proofs)};
+  return Analysis{std::move(content), std::move(image), std::move(*program), std::move(proofs),
+                  std::move(hash)};
 }
 
 }  // namespace malrefine::prove

@@ -15,17 +15,19 @@ struct Analysis {
   std::unique_ptr<const Image> image;
   x86::Program program;
   Proofs proofs;
+  std::string sha256;  // of the file
 
   // What limits the result: that the file looks packed, or that its headers are odd.
   [[nodiscard]] std::vector<std::string> warnings() const;
 };
 
-enum class Depth : std::uint8_t {
-  code,  // leaves `proofs` empty
-  proofs,
+// What to work out besides the code. The rest of the analysis is left empty.
+struct Wanted {
+  bool proofs = true;
+  bool sha256 = false;
 };
 
 [[nodiscard]] Result<Analysis> analyse(Content content, const LoadOptions& options,
-                                       Depth depth = Depth::proofs);
+                                       Wanted wanted = {});
 
 }  // namespace malrefine::prove

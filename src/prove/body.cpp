@@ -10,8 +10,7 @@ std::uint32_t Body::summary(Locations written) {
 }
 
 void Body::open(FunctionId function_id) {
-  id = function_id;
-  guarded_ = function().guarded;
+  select(function_id);
   frame_.reset();
   slots_.assign(slot_count(function()), {});
   if (groups().empty()) return;

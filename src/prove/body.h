@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "prove/ledger.h"
+#include "prove/needs.h"
 #include "x86/frame.h"
 
 namespace malrefine::prove {
@@ -34,6 +35,12 @@ class Body {
 
   void open(x86::FunctionId function_id);
 
+  // Enough for all that does not involve slots.
+  void select(x86::FunctionId function_id) {
+    id = function_id;
+    guarded_ = function().guarded;
+  }
+
   [[nodiscard]] const x86::Function& function() const { return program.functions[id]; }
   [[nodiscard]] std::span<const x86::BlockId> blocks() const { return program.blocks_of(id); }
   [[nodiscard]] Groups& groups() const { return ledger.groups[id]; }
@@ -58,6 +65,8 @@ class Body {
   }
 
   [[nodiscard]] x86::Locations& live(Slot slot) { return slots_[slot].live; }
+
+  [[nodiscard]] Needs& needs(Slot slot) { return slots_[slot].needs; }
 
   // Where a handler may take over, it can see everything.
   [[nodiscard]] x86::Locations reads(x86::InstructionId instruction, const x86::Form& form) const {
@@ -98,6 +107,7 @@ class Body {
  private:
   struct SlotState {
     x86::Locations live;
+    Needs needs;
     std::uint32_t skip = 0;  // if removed: this many slots on may be the next that remains
     // If it remains: a summary of the gap before it. If removed: this many slots are of one group.
     std::uint32_t gap = 0;

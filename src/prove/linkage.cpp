@@ -23,6 +23,7 @@ Linkage::Linkage(const Program& program)
       outside_(program.image->format == Format::raw ? everything : everything - status_flags),
       published_(program.block_count()),
       proposed_(program.block_count()),
+      effects_(program.block_count()),
       returns_(program.functions.size(), {.published = outside_}),
       first_link_(program.functions.size() + 1) {
   constexpr std::size_t chunk = 1 << 13;

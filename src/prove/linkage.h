@@ -33,6 +33,14 @@ class Linkage {
   // Returns the functions that depend on something that changed.
   [[nodiscard]] std::vector<x86::FunctionId> publish(const std::vector<x86::FunctionId>& solved);
 
+  // What a block does, kept from round to round until `forget_effects`.
+  struct Effect {
+    x86::Locations reads, kills;
+    bool is_known = false;
+  };
+  [[nodiscard]] Effect& effect_of(x86::BlockId block) { return effects_[block]; }
+  void forget_effects() { effects_ = {}; }
+
   // The safe answer when flags do not settle.
   void make_flags_live();
 
@@ -54,6 +62,7 @@ class Linkage {
   const x86::Program& program_;
   x86::Locations outside_;
   Zeroed<x86::Locations> published_, proposed_;
+  Zeroed<Effect> effects_;
   std::vector<Return> returns_;
   std::vector<std::uint32_t> first_link_;
   std::vector<x86::BlockId> links_;  // for each function, the blocks that call it or lead into it

@@ -15,12 +15,16 @@ class Liveness {
  public:
   Liveness(Body& body, Linkage& linkage) : body_(body), linkage_(linkage) {}
 
-  // Fills `Body::live`. With `skip_dead`, what only dead instructions read is dead too, which finds
-  // whole chains and cycles of them at once; they must then all be removed.
-  void solve(bool skip_dead);
+  enum class Mode : std::uint8_t {
+    blocks,  // only at their starts, from the effect of each as it was before any junk was removed
+    // Fills `Body::live`. What only dead instructions read is dead too, which finds whole chains
+    // and cycles of them at once; they must then all be removed.
+    without_dead,
+  };
 
-  // Whether `solve` met any dead instruction.
-  [[nodiscard]] bool saw_dead() const { return saw_dead_; }
+  void solve(Mode mode);
+
+  [[nodiscard]] bool has_dead(x86::BlockId block) const { return state(block).has_dead; }
 
   [[nodiscard]] bool is_dead(x86::InstructionId id, const x86::Form& form,
                              x86::Locations live_after) const {
@@ -38,17 +42,30 @@ class Liveness {
   void propose(bool removed_junk) const;
 
  private:
-  bool update(x86::BlockId block);
+  struct BlockState {
+    x86::Locations start, end;
+    bool is_pending = false, is_endless = false, has_dead = false;
+  };
+
+  [[nodiscard]] const BlockState& state(x86::BlockId block) const {
+    return states_[body_.program.blocks[block].rank];
+  }
+  [[nodiscard]] x86::Locations at_start(const x86::Block& block) const {
+    return mode_ == Mode::blocks ? states_[block.rank].start : body_.live(x86::first_slot(block));
+  }
+  [[nodiscard]] x86::Locations through_block(x86::BlockId block, x86::Locations live);
+  [[nodiscard]] x86::Locations through_instructions(x86::BlockId block, x86::Locations live);
+  bool update(x86::BlockId block, x86::Locations at_end);
   void list_predecessors();
   void propagate();
 
   Body& body_;
   Linkage& linkage_;
   x86::Locations at_return_;
-  bool skip_dead_ = false, saw_dead_ = false;
+  Mode mode_ = Mode::blocks;
   // By rank.
+  std::vector<BlockState> states_;
   std::vector<std::uint32_t> first_predecessor_, predecessors_, pending_;
-  std::vector<std::uint8_t> is_pending_, is_endless_;
 };
 
 }  // namespace malrefine::prove

@@ -55,6 +55,7 @@ Proofs find_junk(const Program& program) {
     });
     if (!settle(program, ledger, linkage, max_summary_rounds, &Prover::summarise))
       linkage.make_flags_live();
+    linkage.forget_effects();
     settle(program, ledger, linkage, max_proof_rounds, &Prover::prove);
   }
   collect_findings(program, ledger, proofs);

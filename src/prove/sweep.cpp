@@ -16,13 +16,14 @@ constexpr std::size_t steps_earned = 8, max_steps = 1 << 14;
 }  // namespace
 
 void Prover::summarise(FunctionId function) {
-  body_.open(function);
-  liveness_.solve(false);
+  body_.select(function);
+  liveness_.solve(Liveness::Mode::blocks);
   liveness_.propose(false);
 }
 
 void Prover::remove_dead() {
   for (const BlockId block : body_.blocks()) {
+    if (!liveness_.has_dead(block)) continue;
     GroupId previous = none;
     Locations previously_written;
     for (Place at{block, body_.begin(block)}; at.slot < body_.end(block); ++at.slot) {
@@ -44,20 +45,27 @@ void Prover::remove_dead() {
   }
 }
 
-// Most instructions compute something for the next one to use, and need no trial.
-bool Prover::is_worth_trying(Place seed, const Form& form, Locations live_after) {
+// Most instructions replace a value with one that is needed, and can be passed over untried.
+bool Prover::is_worth_trying(const Form& form, Needs after) {
   // A lone store below the stack pointer is as likely to be meant for a callee.
   if (!form.writes && form.memory.written) return false;
-  Locations lost = (form.kills - form.reads) & live_after;
-  const Slot end = body_.end(seed.block);
-  for (Place at = seed; lost && ++at.slot < end && at.slot < seed.slot + 8;) {
-    if (!body_.remains(at.slot)) continue;
-    const InstructionId id = body_.instruction(at);
-    const Form& next = body_.program.form(id);
-    if (next.reads & lost) return next.pure;
-    lost -= next.writes;
-  }
-  return true;
+  return !after.any_of(form.kills - form.reads);
+}
+
+Needs Prover::needs_at_end(BlockId id) {
+  const Program& program = body_.program;
+  const Block& block = program.blocks[id];
+  const bool stays_inside = block.exit == Block::Exit::flow || block.exit == Block::Exit::table;
+  const bool calls_leaf =
+      block.exit == Block::Exit::call &&
+      program.functions[program.blocks[block.target].function].touches != ~Cells{0};
+  if (block.leaves || (!stays_inside && !calls_leaf)) return Needs::of(body_.live(body_.end(id)));
+  Needs needs;
+  if (block.exit != Block::Exit::flow) return needs;
+  program.for_each_successor(block, [&](BlockId to) {
+    if (to > id && program.blocks[to].function == body_.id) needs.add(body_.needs(body_.begin(to)));
+  });
+  return needs;
 }
 
 void Prover::commit(const Deletion& deletion) {
@@ -94,11 +102,12 @@ bool Prover::try_deleting(Place seed) {
   credit_ -= std::min(credit_, finder_.steps());
   if (!is_candidate) return false;
   const Deletion& candidate = finder_.deletion();
-  if (likeness_of(candidate) > accepted_) {
+  if (put_off_ && likeness_of(candidate) > accepted_) return false;
+  if (!checker_.run(seed, steps)) return false;
+  if (likeness_of(checker_.deletion()) > accepted_) {
     put_off_ = true;
     return false;
   }
-  if (!checker_.run(seed, steps)) return false;
   const std::int32_t stores_below = checker_.deletion().stores_below;
   if (stores_below != anywhere && stores_below > body_.frame().floor) {
     blocked_ = !assumed_floor_;
@@ -113,18 +122,23 @@ void Prover::sweep(BlockId block) {
   const Slot begin = body_.begin(block);
   Slot slot = body_.end(block);
   Locations live = body_.live(slot) = liveness_.at_end(block);
-  for (InstructionId id = body_.program.end(block); slot > begin; body_.live(slot) = live) {
+  Needs needs = body_.needs(slot) = needs_at_end(block);
+  for (InstructionId id = body_.program.end(block); slot > begin;
+       body_.live(slot) = live, body_.needs(slot) = needs) {
     --id;
     if (!body_.remains(--slot)) continue;
     const Form& form = body_.program.form(id);
     credit_ += steps_earned;
-    if (!body_.may_remove(id, form) || !is_worth_trying({block, slot}, form, live) ||
-        !try_deleting({block, slot})) {
-      live = liveness_.before(id, form, live);
+    const bool may_remove = body_.may_remove(id, form);
+    if (may_remove && is_worth_trying(form, needs) && try_deleting({block, slot})) {
+      // What the group read is no longer needed for its sake.
+      live = body_.live(body_.remaining(slot));
+      needs = body_.needs(body_.remaining(slot));
       continue;
     }
-    // What the group read is no longer needed for its sake.
-    live = body_.live(body_.remaining(slot));
+    live = liveness_.before(id, form, live);
+    needs.remove(Needs::of(form.writes));
+    if (!may_remove) needs.add(Needs::of(body_.reads(id, form)));
   }
 }
 
@@ -134,8 +148,8 @@ bool Prover::remove_all() {
   for (unsigned pass = 0; pass < max_passes; ++pass) {
     removed_ = put_off_ = blocked_ = false;
     credit_ = max_steps;
-    liveness_.solve(true);
-    if (liveness_.saw_dead()) remove_dead();
+    liveness_.solve(Liveness::Mode::without_dead);
+    remove_dead();
     // Dead instructions were left out of the solution, so removing them calls for no further pass.
     removed_any |= std::exchange(removed_, false);
     body_.forget_frame();
@@ -164,7 +178,8 @@ bool Prover::remove_all_on_trust() {
   if (assumed <= body_.floor_for_removed()) return true;
   body_.ledger.roll_back(body_.program, body_.id, checkpoint);
   body_.open(body_.id);
-  liveness_.solve(false);
+  liveness_.solve(Liveness::Mode::without_dead);
+  remove_dead();
   return false;
 }
 

@@ -34,7 +34,8 @@ class Prover {
   void remove_dead();
   [[nodiscard]] Likeness likeness_of(const Deletion& deletion) const;
   void sweep(x86::BlockId block);
-  [[nodiscard]] bool is_worth_trying(Place seed, const x86::Form& form, x86::Locations live_after);
+  [[nodiscard]] static bool is_worth_trying(const x86::Form& form, Needs after);
+  [[nodiscard]] Needs needs_at_end(x86::BlockId id);
   bool try_deleting(Place seed);
   void commit(const Deletion& deletion);
 

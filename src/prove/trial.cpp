@@ -162,6 +162,7 @@ bool Trial<Domain>::follow() {
     }
     path_.differs &= body_.live(at.slot);
     if (!path_.differs) return true;
+    if (body_.needs(at.slot).any_of(path_.differs)) return false;
     deletion_.passed.push_back({at.block, from, at.slot});
     if (at.slot == end) return leave_block();
     const InstructionId id = body_.instruction(at);

@@ -1,6 +1,6 @@
 #include "prove/why.h"
 
-#include <format>
+#include "base/text.h"
 
 #include "x86/text.h"
 
@@ -47,10 +47,9 @@ void append_padding(std::string& out, const Program& program,
     return;
   }
   const Decoded last = program.at(members.back());
-  std::format_to(std::back_inserter(out), "it {} {:#x}",
-                 program.blocks[block].is_padding ? "is never run and fills the space up to"
-                                                  : "aligns the code at",
-                 last.form->has_target() ? last.target() : last.end());
+  out += program.blocks[block].is_padding ? "it is never run and fills the space up to "
+                                          : "it aligns the code at ";
+  append_address(out, last.form->has_target() ? last.target() : last.end());
 }
 
 }  // namespace

@@ -49,13 +49,14 @@ class Listing {
     const InstructionId end = std::min(begin + instructions_per_part, size_);
     // Starts early, to know whether a passage of the part before is still going on.
     InstructionId shown_to = 0;
+    Formatter formatter(analysis_.image->arch);
     for (InstructionId id = begin - std::min(begin, options_.context + 1);
          id < std::min(end + options_.context, size_); ++id) {
       if (marks_[id] == 0) continue;
       const InstructionId from = id - std::min(id, options_.context);
       for (InstructionId line = std::max({from, shown_to, begin});
            line <= id + options_.context && line < end; ++line)
-        append_line(out, line, line == from && (from > shown_to || shown_to == 0));
+        append_line(out, formatter, line, line == from && (from > shown_to || shown_to == 0));
       shown_to = id + options_.context + 1;
     }
     return out;
@@ -95,7 +96,8 @@ class Listing {
     prove::append_why(out, program_, proofs_, finding);
   }
 
-  void append_line(std::string& out, InstructionId id, bool starts_passage) const {
+  void append_line(std::string& out, Formatter& formatter, InstructionId id,
+                   bool starts_passage) const {
     const BlockId block = program_.block_of(id);
     if (starts_passage ||
         (program_.blocks[block].first == id && program_.blocks[block].starts_function))
@@ -117,7 +119,7 @@ class Listing {
     append_hex(out, program_.bytes(id));
     pad(bytes_start, bytes_width);
     const std::size_t text_start = out.size();
-    append_text(out, analysis_.image->arch, instruction);
+    out += formatter.text_of(instruction);
     if (marks_[id] != 0) {
       pad(text_start, text_width);
       out.append(style_.reset).append(style_.reason);

@@ -1,7 +1,7 @@
 #include "report/scan_json.h"
 
 #include "base/json.h"
-#include "base/sha256.h"
+
 #include "prove/why.h"
 #include "x86/text.h"
 
@@ -22,7 +22,7 @@ class Writer {
     const Image& image = *analysis_.image;
     put(json_, R"({"schema":)", schema);
     put(json_, R"(,"path":)", json_name(name));
-    put(json_, R"(,"sha256":)", sha256(image.file));
+    put(json_, R"(,"sha256":)", analysis_.sha256);
     put(json_, R"(,"format":)", name_of(image.format));
     put(json_, R"(,"arch":)", name_of(image.arch));
     put(json_, R"(,"instructions":)", program_.instructions.size());
@@ -75,8 +75,7 @@ class Writer {
       put(json_, R"(,"offset":)", program_.offset(id));
       append_hex(blank(), program_.bytes(id));
       put(json_, R"(,"bytes":)", text_);
-      append_text(blank(), analysis_.image->arch, instruction);
-      put(json_, R"(,"text":)", text_);
+      put(json_, R"(,"text":)", formatter_.text_of(instruction));
       json_.end_object();
     }
     json_.append_raw("]}");
@@ -85,6 +84,7 @@ class Writer {
   const prove::Analysis& analysis_;
   const Program& program_;
   const prove::Proofs& proofs_;
+  Formatter formatter_{analysis_.image->arch};
   JsonBuilder json_;
   std::string text_;
 };

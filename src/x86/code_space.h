@@ -37,6 +37,7 @@ class CodeSpace {
       regions_.push_back(
           {size_, section.address, image.file.subspan(section.offset, section.size)});
       size_ = regions_.back().end() + margin;
+      if (section.size > largest_.bytes.size()) largest_ = regions_.back();
     }
   }
 
@@ -47,6 +48,8 @@ class CodeSpace {
 
   [[nodiscard]] Position position_of(Address address) const {
     address = wrap(address);
+    if (address - largest_.address < largest_.bytes.size())
+      return largest_.begin + static_cast<Position>(address - largest_.address);
     const auto after = std::ranges::upper_bound(regions_, address, {}, &Region::address);
     if (after == regions_.begin()) return none;
     const Region& region = after[-1];
@@ -55,6 +58,7 @@ class CodeSpace {
   }
 
   [[nodiscard]] const Region& region_at(Position position) const {
+    if (position - largest_.begin < largest_.bytes.size()) return largest_;
     return std::ranges::upper_bound(regions_, position, {}, &Region::begin)[-1];
   }
 
@@ -72,6 +76,7 @@ class CodeSpace {
 
  private:
   std::vector<Region> regions_;
+  Region largest_;  // nearly every look-up ends here
   Position size_ = margin;
   Address address_mask_;
 };

@@ -30,15 +30,18 @@ FormId Decoder::learn(Bytes bytes) {
   exhausted_ |= form_count_ == max_forms || node_count_ + described->key_length > max_nodes;
   if (exhausted_) return 0;
 
+  const bool is_plain_call = described->flow == Flow::call && described->length == 5;
+  const std::uint32_t facts =
+      leaf | (is_plain_call ? plain_call : 0) | (described->length << length_shift);
   std::uint32_t entry = 0;
   for (unsigned i = 0; (entry & leaf) == 0; ++i) {
     auto& next = slot(entry, bytes[i]);
     entry = next.load(std::memory_order_relaxed);
     if (entry != 0) continue;
-    entry = i + 1 == described->key_length ? add(*described) | leaf : add_node();
+    entry = i + 1 == described->key_length ? add(*described) | facts : add_node();
     next.store(entry, std::memory_order_release);
   }
-  return checked(entry & ~leaf, bytes);
+  return checked(entry, bytes);
 }
 
 }  // namespace malrefine::x86

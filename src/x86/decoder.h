@@ -30,7 +30,7 @@ class Decoder {
     for (const std::byte byte : bytes) {
       entry = slot(entry, byte).load(std::memory_order_acquire);
       if (entry == 0) return learn(bytes);
-      if ((entry & leaf) != 0) return checked(entry & ~leaf, bytes);
+      if ((entry & leaf) != 0) return checked(entry, bytes);
     }
     return 0;
   }
@@ -40,7 +40,8 @@ class Decoder {
 
  private:
   using Node = std::array<std::atomic<std::uint32_t>, 256>;
-  static constexpr std::uint32_t leaf = 1U << 31;
+  // A leaf holds enough of its form to finish decoding without looking at it.
+  static constexpr std::uint32_t leaf = 1U << 31, plain_call = 1U << 30, length_shift = 24;
   static constexpr std::uint32_t page = 64;
   static constexpr std::uint32_t max_nodes = 1U << 18;
   static constexpr FormId push_address = 1;
@@ -49,12 +50,10 @@ class Decoder {
     return nodes_[node / page][node % page][std::to_integer<unsigned>(byte)];
   }
 
-  [[nodiscard]] FormId checked(FormId id, Bytes bytes) const {
-    const Form& found = form(id);
-    if (found.length > bytes.size()) return 0;
-    const bool calls_next = found.flow == Flow::call && found.length == 5 &&
-                            Decoded{&found, bytes.data()}.immediate() == 0;
-    return calls_next ? push_address : id;
+  [[nodiscard]] static FormId checked(std::uint32_t entry, Bytes bytes) {
+    if (((entry >> length_shift) & longest_instruction) > bytes.size()) return 0;
+    const bool calls_next = (entry & plain_call) != 0 && read_le<std::uint32_t>(bytes, 1) == 0;
+    return calls_next ? push_address : entry % max_forms;
   }
 
   FormId learn(Bytes bytes);

@@ -36,8 +36,10 @@ std::vector<Gap> find_gaps(const Survey& survey) {
       Position covered = begin;
       for (Position at = begin - CodeSpace::margin; at < end; ++at) {
         const unsigned length = survey.spans[at] & Survey::length_bits;
-        if (at > covered && length != 0) chunks[i].push_back({covered, at});
-        covered = std::max(covered, length == 0 ? 0 : at + length);
+        // Written so that the only branch is the rare one.
+        const Position start = at & -static_cast<Position>(length != 0);
+        if (start > covered) chunks[i].push_back({covered, at});
+        covered = std::max(covered, start + length);
       }
       if (covered < end) chunks[i].push_back({covered, end});
     });

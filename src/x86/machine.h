@@ -8,6 +8,7 @@
 #include <array>
 #include <optional>
 #include <span>
+#include <tuple>
 
 #include "x86/form.h"
 
@@ -27,6 +28,19 @@ class Machine {
   };
 
   Machine(Domain& domain, Arch arch) : domain_(&domain), word_(arch == Arch::x64 ? 64 : 32) {}
+
+  // Copies only what is in use, which is a small part.
+  Machine(const Machine& other) { *this = other; }
+  Machine& operator=(const Machine& other) {
+    if (this == &other) return *this;
+    std::tie(domain_, word_, generation_, slot_count_, known_, known_before_, changed_) =
+        std::tie(other.domain_, other.word_, other.generation_, other.slot_count_, other.known_,
+                 other.known_before_, other.changed_);
+    for_each_cell(known_, [&](Cell c) { now_[c] = other.now_[c]; });
+    for_each_cell(known_before_, [&](Cell c) { before_[c] = other.before_[c]; });
+    std::ranges::copy(other.slots(), slots_.begin());
+    return *this;
+  }
 
   [[nodiscard]] Domain& domain() const { return *domain_; }
   [[nodiscard]] unsigned word() const { return word_; }
@@ -170,9 +184,9 @@ class Machine {
   Cells known_ = 0;         // `now_` is set
   Cells known_before_ = 0;  // `before_` is set
   Cells changed_ = 0;
-  std::array<Value, cell::count> now_{};
-  std::array<Value, cell::count> before_{};
-  std::array<Slot, 16> slots_{};
+  std::array<Value, cell::count> now_;
+  std::array<Value, cell::count> before_;
+  std::array<Slot, 16> slots_;
 };
 
 }  // namespace malrefine::x86

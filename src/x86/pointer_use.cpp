@@ -1,5 +1,6 @@
 #include "x86/pointer_use.h"
 
+#include <bitset>
 #include <ranges>
 
 #include "x86/execute.h"
@@ -33,7 +34,9 @@ class Follower {
       State state = pending_.back();
       pending_.pop_back();
       while (state.at != none && seen_.size() < max_steps && holds_pointer(state)) {
-        if (std::ranges::contains(seen_, state.at)) break;
+        if (maybe_seen_[state.at % maybe_seen_.size()] && std::ranges::contains(seen_, state.at))
+          break;
+        maybe_seen_[state.at % maybe_seen_.size()] = true;
         seen_.push_back(state.at);
         state.at = step(state);
       }
@@ -164,6 +167,7 @@ class Follower {
   Samples domain_{Samples::Unknowns::zero};
   std::vector<State> pending_;
   std::vector<Position> seen_;
+  std::bitset<2048> maybe_seen_;
   PointerUse use_;
 };
 

@@ -1,5 +1,7 @@
 #include "x86/text.h"
 
+#include <algorithm>
+
 #include "x86/zydis.h"
 
 namespace malrefine::x86 {
@@ -22,15 +24,23 @@ std::string_view mnemonic_of(const Form& form) {
   return {name->data, name->size};
 }
 
-void append_text(std::string& out, Arch arch, const Decoded& instruction) {
+std::string_view Formatter::text_of(const Decoded& instruction) {
+  const Form& form = *instruction.form;
+  const Bytes bytes(instruction.bytes, form.length);
+  Entry& entry = recent_[std::hash<std::string_view>{}(as_text(bytes)) % recent_.size()];
+  if (std::ranges::equal(entry.bytes, bytes)) return entry.text;
+
   static const ZydisFormatter formatter = make_formatter();
   ZydisView view;
   std::array<char, 256> text;
-  if (view.decode(arch, {instruction.bytes, instruction.form->length}) &&
+  const bool formatted =
+      view.decode(arch_, bytes) &&
       ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &view.info, view.operand.data(),
                                                    view.info.operand_count_visible, text.data(),
-                                                   text.size(), instruction.address, nullptr)))
-    out += text.data();
+                                                   text.size(), instruction.address, nullptr));
+
+  entry.bytes = formatted && !view.has(ZYDIS_ATTRIB_IS_RELATIVE) ? bytes : Bytes{};
+  return entry.text = formatted ? std::string_view(text.data()) : mnemonic_of(form);
 }
 
 std::string_view name_of(Arch arch, Cell c, Locations locations) {
