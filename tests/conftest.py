@@ -23,3 +23,11 @@ def run(program, tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory):
+    """The bytes of the bundled example, with its junk."""
+    path = tmp_path_factory.mktemp("example") / "padded"
+    subprocess.run(["gcc", "-O2", ROOT / "examples/checksum.c", "-o", path], check=True)
+    return path.read_bytes()

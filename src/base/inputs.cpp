@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <filesystem>
 #include <format>
-#include <functional>
 
 #include "base/zip.h"
 
@@ -29,6 +28,13 @@ void list_files(const fs::path& folder, std::vector<std::string>& paths) {
 
 }  // namespace
 
+std::vector<std::string> files_under(const std::string& folder) {
+  std::vector<std::string> paths;
+  list_files(folder, paths);
+  std::ranges::sort(paths);
+  return paths;
+}
+
 struct InputReader::State {
   InputOptions options;
   std::vector<std::string> arguments;  // both lists have the next one last
@@ -45,10 +51,10 @@ struct InputReader::State {
       const auto argument = take_last(arguments);
       if (std::error_code error; argument == "-" || !fs::is_directory(argument, error))
         return Input{argument, read_file(argument)};
-      list_files(argument, files);
+      files = files_under(argument);
       if (files.empty())
         return Input{argument, fail("the folder holds no files", "check that it is the one")};
-      std::ranges::sort(files, std::greater{});
+      std::ranges::reverse(files);
     }
     const auto path = take_last(files);
     return Input{path, read_file(path)};

@@ -23,6 +23,9 @@ struct Content {
 // The whole of one file, or of standard input for `-`.
 [[nodiscard]] Result<Content> read_file(const std::string& path);
 
+// The files that a folder stands for, sorted.
+[[nodiscard]] std::vector<std::string> files_under(const std::string& folder);
+
 struct Input {
   std::string name;  // the path; for a member of an archive, `archive.zip!member`
   Result<Content> content;

@@ -8,9 +8,9 @@
 namespace malrefine {
 
 std::shared_ptr<void> allocate_zeros(std::size_t bytes) {
-  // Clearing a huge page costs less than the faults of a quarter as much memory in small ones.
+  // Large arrays ask for huge pages, which spare most faults.
   constexpr std::size_t huge_page = std::size_t{2} << 20;
-  if (bytes < huge_page / 4) {
+  if (bytes < huge_page) {
     void* memory = std::calloc(bytes, 1);
     if (memory == nullptr) throw std::bad_alloc();
     return {memory, std::free};

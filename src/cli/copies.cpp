@@ -37,6 +37,10 @@ Copies::Copies(const Sources& sources, std::string output, const std::string& un
       output_(std::move(output)),
       reader_(sources.arguments, sources.options),
       resolved_source_(resolved(source_ == "-" ? "/dev/stdin" : source_)) {
+  if (is_folder(source_)) {
+    for (const std::string& file : files_under(source_))
+      if (std::error_code error; fs::is_symlink(file, error)) linked_inputs_.insert(resolved(file));
+  }
   if (output_ == "-" && ::isatty(STDOUT_FILENO) != 0)
     throw CLI::ValidationError(
         "--output", "an executable would garble the terminal; redirect the output, or name a file");
@@ -59,7 +63,9 @@ Copies::Copies(const Sources& sources, std::string output, const std::string& un
 bool Copies::is_protected(const fs::path& path) const {
   std::error_code error;
   if (!fs::is_regular_file(resolved_source_, error) && !is_folder(resolved_source_)) return false;
-  return std::ranges::mismatch(resolved_source_, resolved(path)).in1 == resolved_source_.end();
+  const fs::path place = resolved(path);
+  return linked_inputs_.contains(place) ||
+         std::ranges::mismatch(resolved_source_, place).in1 == resolved_source_.end();
 }
 
 std::optional<Input> Copies::next_input() {
@@ -88,8 +94,7 @@ Result<> Copies::write(const std::string& input, Bytes bytes) {
   const std::string path = path_for(input);
   std::error_code error;
   if (to_folder_) {
-    if (is_protected(path) || resolved(path) == resolved(input) ||
-        !taken_.insert(resolved(path)).second)
+    if (is_protected(path) || !taken_.insert(resolved(path)).second)
       return fail(
           std::format("its copy {} would replace an input or another output", printable(path)),
           "give this file by itself, with another --output");

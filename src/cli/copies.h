@@ -34,7 +34,7 @@ class Copies {
   std::deque<Input> read_ahead_;
   bool to_folder_ = false;
   std::filesystem::path resolved_source_;
-  std::set<std::filesystem::path> taken_;
+  std::set<std::filesystem::path> linked_inputs_, taken_;
 };
 
 }  // namespace malrefine::cli

@@ -52,7 +52,11 @@ bool Trial<Domain>::erase(InstructionId id, const Form& form) {
   const Locations live = body_.live(body_.remaining(path_.at.slot + 1));
   const Locations written = form.writes & live;
   Locations changes;
-  for_each_cell(written.cells(), [&](Cell c) { changes |= machine.changes(c); });
+  for_each_cell(
+      written & status_flags ? form.written_cells : form.written_cells & ~status_flags.cells(),
+      [&](Cell c) {
+        if (written & Locations::of(c)) changes |= machine.changes(c);
+      });
   path_.differs = (path_.differs - form.writes) | (changes & written);
   deletion_.members.push_back(path_.at);
   deletion_.written |= form.writes;
@@ -84,8 +88,8 @@ bool Trial<Domain>::keep(const Form& form) {
   if ((path_.differs & stack_pointer) && may_see_moved_stack(form)) return false;
   deletion_.is_split = true;
   path_.differs -= form.kills;
-  const Cells written = form.writes.cells();
-  const Cells still_differing = written & path_.differs.cells();
+  const Cells written = form.written_cells;
+  const Cells still_differing = written == 0 ? 0 : written & path_.differs.cells();
   machine.forget(written & ~still_differing);
   for_each_cell(still_differing, [&](Cell c) {
     const auto bits = c < cell::xmm0 ? narrow_bits(form.writes.parts_of(c)) : std::nullopt;

@@ -53,17 +53,28 @@ class Listing {
     for (InstructionId id = begin - std::min(begin, options_.context + 1);
          id < std::min(end + options_.context, size_); ++id) {
       if (marks_[id] == 0) continue;
-      const InstructionId from = id - std::min(id, options_.context);
-      for (InstructionId line = std::max({from, shown_to, begin});
-           line <= id + options_.context && line < end; ++line)
+      const auto [from, to] = surroundings(id);
+      for (InstructionId line = std::max({from, shown_to, begin}); line < std::min(to, end); ++line)
         append_line(out, formatter, line, line == from && (from > shown_to || shown_to == 0));
-      shown_to = id + options_.context + 1;
+      shown_to = to;
     }
     return out;
   }
 
  private:
   static constexpr std::uint32_t displaced = 1U << 31;
+
+  // The context of an instruction, which stops at the ends of its function.
+  [[nodiscard]] std::pair<InstructionId, InstructionId> surroundings(InstructionId id) const {
+    const InstructionId from = id - std::min(id, options_.context), to = id + options_.context + 1;
+    const auto& blocks = program_.blocks;
+    BlockId first = program_.block_of(id), next = first + 1;
+    while (blocks[first].first > from && !blocks[first].starts_function) --first;
+    while (next < program_.block_count() && blocks[next].first < to &&
+           !blocks[next].starts_function)
+      ++next;
+    return {std::max(from, blocks[first].first), std::min(to, blocks[next].first)};
+  }
 
   void append_heading(std::string& out, BlockId block) const {
     // Enough to find the start of all but enormous functions, whose passages go without a name.

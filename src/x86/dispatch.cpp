@@ -193,7 +193,7 @@ class Resolver {
     const Form& form = *survey_.decode(to).form;
     const bool calls = form.flow == Flow::call || form.flow == Flow::indirect_call;
     // Only a call's result and flags are new: the compiler knows what else survives it.
-    const Cells written = calls ? bit(cell::rax) | status_flags.cells() : form.writes.cells();
+    const Cells written = calls ? bit(cell::rax) | status_flags.cells() : form.written_cells;
     const bool stores =
         !calls && (form.memory.written || form.op == Op::push || form.op == Op::push_flags ||
                    form.op == Op::push_all || form.op == Op::push_address);

@@ -37,7 +37,7 @@ class Execution {
       if (form_.memory.read) (void)load(address(m_.word()), width);
       if (form_.memory.written) store(address(m_.word()), width, d_.fresh(width));
     }
-    const Cells unknown = form_.writes.cells() & ~assigned_;
+    const Cells unknown = form_.written_cells & ~assigned_;
     for_each_cell(unknown & 0xffff, [&](Cell c) {
       if (const auto bits = narrow_bits(form_.writes.parts_of(c)))
         assign(c, m_.insert(m_.get(c), m_.word(), bits->low, bits->width, d_.fresh(bits->width)));

@@ -325,6 +325,8 @@ std::optional<Form> describe(Arch arch, Bytes bytes) {
   if (info.mnemonic == ZYDIS_MNEMONIC_LEAVE) form.op = Op::leave;
   add_layout(view, arch, bytes, form);
   add_effects(view, form);
+  form.written_cells = form.writes.cells();
+  form.read_cells = form.reads.cells();
 
   // xchg with memory is locked, and most vector accesses fault unless they are aligned.
   const bool memory_is_harmless =

@@ -107,6 +107,8 @@ struct Form {
   Locations writes;  // may change
   Locations kills;   // loses its old value every time
 
+  Cells written_cells = 0, read_cells = 0;  // the same as above, by whole registers
+
   std::uint8_t length = 0;
   Flow flow = Flow::next;
   Op op = Op::unknown;

@@ -40,9 +40,9 @@ class FrameAnalysis::Step {
     if (form_.barrier) lose_leftovers();
     if (!transfer()) {
       a_.escapes_ |= !form_.barrier &&
-                     (form_.reads.cells() & s_.followed & ~Cells{form_.pointers}) != 0 &&
+                     (form_.read_cells & s_.followed & ~Cells{form_.pointers}) != 0 &&
                      form_.op != Op::compare;
-      for_each_cell(form_.writes.cells() & 0xffff, [&](Cell c) {
+      for_each_cell(form_.written_cells & 0xffff, [&](Cell c) {
         // A stack address that is changed in place may now be any address.
         const bool derived =
             (form_.reads & Locations::of(c)) && !form_.barrier && s_.offset[c] != nowhere;
@@ -313,16 +313,16 @@ void FrameAnalysis::visit(BlockId id) {
     const std::uint32_t here = slot++;
     if (options_->ignore && options_->ignore(here)) continue;
     const Form& form = program_.form(instruction);
-    const Locations touched = form.reads | form.writes;
+    const Cells touched = form.read_cells | form.written_cells;
     frame_.touches |=
-        program_.instructions[instruction].has(Instruction::is_data) ? everything : touched;
+        program_.instructions[instruction].has(Instruction::is_data) ? ~Cells{0} : touched;
     StackFact fact{.height = state.offset[cell::rsp], .exact = state.exact};
     if (form.memory.per_thread && form.memory.written)
       frame_.writes_handler_chain |= program_.at(instruction).displacement() == 0;
     reads_other_ |= form.accesses_other && (form.memory.read || !form.memory.written);
     const Cells relevant = options_->pointers == bit(cell::rbp) && !form.memory.written
-                               ? form.writes.cells() & (state.followed | options_->pointers)
-                               : touched.cells() & state.followed;
+                               ? form.written_cells & (state.followed | options_->pointers)
+                               : touched & state.followed;
     if (relevant != 0 || (form.accesses_other && state.leftovers.any()))
       fact.reach = Step(*this, state, program_.at(instruction)).run();
     if (!options_->facts.empty())

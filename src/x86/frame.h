@@ -26,7 +26,7 @@ struct Frame {
   // The lowest address that is read, or pointed to, while it is below the stack pointer, or read
   // with what it held there.
   std::int32_t floor = nowhere;
-  Locations touches;
+  Cells touches = 0;
   bool takes_return_address = false;
   bool returns_elsewhere = false;
   bool may_skip_caller = false;     // by dropping its return address, as far as the estimates tell

@@ -138,7 +138,7 @@ void examine(Program& program, FunctionId id, FrameAnalysis& analysis) {
     for (const BlockId member : program.blocks_of(id))
       if (program.blocks[member].exit == Block::Exit::ret) program.blocks[member].leaves = true;
   } else if (is_leaf && !function.guarded && !is_raw) {
-    function.touches = frame.touches.cells();
+    function.touches = frame.touches;
   }
 }
 

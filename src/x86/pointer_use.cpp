@@ -133,7 +133,7 @@ class Follower {
     if (form.system_call) note_arguments(state, form);
     if (form.flow == Flow::next) {
       execute(machine, instruction);
-      for_each_cell(form.writes.cells() & 0xffff, [&](Cell c) {
+      for_each_cell(form.written_cells & 0xffff, [&](Cell c) {
         state.holders =
             is_pointer(machine.get(c)) ? state.holders | bit(c) : state.holders & ~bit(c);
       });
