@@ -26,6 +26,24 @@ void check(uc_err error) {
   if (error != UC_ERR_OK) throw std::runtime_error(uc_strerror(error));
 }
 
+bool is_emulated_faithfully(const ZydisDecodedInstruction& info) {
+  // Some of these give another result each time.
+  if (info.meta.category == ZYDIS_CATEGORY_SYSTEM || info.meta.category == ZYDIS_CATEGORY_RDRAND)
+    return false;
+  // Of prefixes that contradict each other, Unicorn heeds another than processors do.
+  const auto selects_opcode = [](const auto& prefix) {
+    return prefix.value == 0x66 || prefix.value == 0xf2 || prefix.value == 0xf3;
+  };
+  if (std::ranges::count_if(std::span(info.raw.prefixes, info.raw.prefix_count), selects_opcode) >
+      1)
+    return false;
+  // After a REX prefix, it takes the ah of these two for spl.
+  if ((info.mnemonic == ZYDIS_MNEMONIC_LAHF || info.mnemonic == ZYDIS_MNEMONIC_SAHF) &&
+      info.length > 1)
+    return false;
+  return true;
+}
+
 }  // namespace
 
 Emulator::Emulator(Arch arch)
@@ -89,18 +107,8 @@ Emulator::Facts Emulator::decode(Address address) const {
   if (ZYAN_FAILED(
           ZydisDecoderDecodeFull(&decoder, bytes.data(), bytes.size(), &info, operands.data())))
     return {};
-  // Some of these give another result each time.
-  if (info.meta.category == ZYDIS_CATEGORY_SYSTEM || info.meta.category == ZYDIS_CATEGORY_RDRAND)
-    return {};
-  // Of prefixes that contradict each other, Unicorn heeds another than processors do.
-  const auto selects_opcode = [](const auto& prefix) {
-    return prefix.value == 0x66 || prefix.value == 0xf2 || prefix.value == 0xf3;
-  };
-  if (std::ranges::count_if(std::span(info.raw.prefixes, info.raw.prefix_count), selects_opcode) >
-      1)
-    return {};
   const bool calls = info.meta.category == ZYDIS_CATEGORY_CALL;
-  Facts facts{.is_valid = true,
+  Facts facts{.is_faithful = is_emulated_faithfully(info),
               .pushes = calls || info.meta.category == ZYDIS_CATEGORY_PUSH ||
                         info.mnemonic == ZYDIS_MNEMONIC_ENTER,
               .is_indirect = info.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE &&
@@ -167,7 +175,7 @@ void Emulator::step(Address address) {
   if (last_.undefined != 0)
     last_flags_ = start_->keeps_undefined_flags ? read(UC_X86_REG_EFLAGS) : 0;
   if (last_.returns_to != 0) return_addresses_.push_back(last_.returns_to);
-  gave_up_ = !last_.is_valid;  // Unicorn runs some bytes that no processor would
+  strayed_ |= !last_.is_faithful;  // Unicorn runs some bytes that no processor would
 }
 
 std::optional<State> Emulator::run(const State& start, std::size_t max_steps) {

@@ -21,11 +21,11 @@ class Emulator {
 
   void load(const Code& code);
 
-  // Gives nothing if the code faults, takes over `max_steps`, or cannot be emulated faithfully.
+  // Gives nothing if the code faults, or takes over `max_steps`.
   [[nodiscard]] std::optional<State> run(const State& start, std::size_t max_steps);
 
   // Whether the last run did what no proof covers: it left its stack, or worked out an address in
-  // the code and then read from it or went there.
+  // the code and then read from it or went there. So it is, too, if Unicorn was not to be trusted.
   [[nodiscard]] bool strayed() const { return strayed_; }
 
   // Whether any run since `load` has reached the instruction.
@@ -35,7 +35,7 @@ class Emulator {
 
  private:
   struct Facts {
-    bool is_valid = false, pushes = false, is_indirect = false;
+    bool is_faithful = false, pushes = false, is_indirect = false;
     Address displacement = 0, returns_to = 0;
     std::uint64_t undefined = 0;
     // For a shift, which changes no flag if its count is zero.

@@ -46,7 +46,8 @@ TEST(NearJunk, Executables) {
       {"a callee returns to its caller's caller",
        "push eax; pop ecx; call L1; sub ecx, ecx; L1:; add esp, 4; ret"},
       {"it does so after a call of its own",
-       "call L1; setle cl; L1:; call L2; cmp ecx, eax; ret; L2:; cmp al, cl; call L3; pop edx; L3:; ret"},
+       "call L1; setle cl; L1:; call L2; cmp ecx, eax; ret;"
+       "L2:; cmp al, cl; call L3; pop edx; L3:; ret"},
       {"flags are live across a call once the pair that saved them is gone",
        "cmp edx, [esp]; lahf; call L1; sahf; lahf; L1:; ret"},
   });

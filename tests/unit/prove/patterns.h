@@ -157,8 +157,8 @@ inline constexpr auto calls = std::to_array<std::string_view>({
 
 // Each changes the instruction that happens to follow.
 inline constexpr auto prefixes = std::to_array<std::string_view>({
-    "db 0x66", "db 0x67", "db 0x2e", "db 0x36", "db 0xf2", "db 0xf3", "db 0x40", "db 0x41", "db 0x48",
-    "db 0x66 | db 0x66", "db 0x67 | db 0x67",
+    "db 0x66", "db 0x67", "db 0x2e", "db 0x36", "db 0xf2", "db 0xf3", "db 0x40", "db 0x41",
+    "db 0x48", "db 0x66 | db 0x66", "db 0x67 | db 0x67",
 });
 
 // Transfers of control that no compiler makes.

@@ -43,12 +43,13 @@ std::string listing(const x86::Program& program, const prove::Proofs& proofs,
   const Image& image = *program.image;
   std::string text = std::format("{} at {:#x}: ", name_of(image.arch), image.base);
   append_hex(text, image.file);
+  x86::Formatter formatter(image.arch);
   for (x86::InstructionId id = 0; id < program.instructions.size(); ++id) {
     const char mark = std::ranges::contains(deletion, id)     ? '-'
                       : proofs.roles[id] == prove::Role::junk ? '.'
                                                               : ' ';
     text += std::format("\n  {} {:x}  ", mark, program.at(id).address);
-    x86::append_text(text, image.arch, program.at(id));
+    text += formatter.text_of(program.at(id));
   }
   return text + "\n(- deleted, . other junk)";
 }
