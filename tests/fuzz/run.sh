@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: run.sh BUILD_DIR SECONDS [NAME…]
 # Runs each fuzzer, or those named, for SECONDS. What they learn stays in BUILD_DIR/corpus for the
-# next run. An input that fails is saved in BUILD_DIR/failures: pass it to its fuzzer to see it again.
+# next run. An input that fails is saved in BUILD_DIR/failures: pass it to its fuzzer to repeat it.
 set -euo pipefail
 here=$(dirname "$0")
 build=${1:?usage: run.sh BUILD_DIR SECONDS [NAME…]}
@@ -17,7 +17,8 @@ for name in "${names[@]}"; do
   mkdir -p "$build/corpus/$name" "$build/failures"
   log=$build/fuzz_$name.log
   if "$build/bin/fuzz_$name" -max_total_time="$seconds" -max_len="${longest[$name]}" -timeout=20 \
-    -artifact_prefix="$build/failures/$name-" "$build/corpus/$name" "$build/seeds/$name" 2>"$log"; then
+    -artifact_prefix="$build/failures/$name-" \
+    "$build/corpus/$name" "$build/seeds/$name" 2>"$log"; then
     echo "$name: $(tail -n 1 "$log")"
   else
     tail -n 60 "$log" >&2

@@ -28,8 +28,8 @@ for machine in i686 x86_64; do
     clang --target="$machine-pc-windows-msvc" -Os -c "$programs/$source" -o code.obj
     # The C++ runtime is missing, which does not matter to a file that is never run.
     lld-link /entry:main /export:main /subsystem:console /nodefaultlib /safeseh:no /release \
-      /force:unresolved /noimplib code.obj imports.lib "/out:$seeds/executable/$name.exe" >link.log 2>&1 ||
-      { cat link.log >&2 && exit 1; }
+      /force:unresolved /noimplib code.obj imports.lib "/out:$seeds/executable/$name.exe" \
+      >link.log 2>&1 || { cat link.log >&2 && exit 1; }
   done
 done
 
@@ -37,7 +37,8 @@ done
 printf '\x50\xff\xc3\xeb\x00\xff\xcb\x58\x39\xd8\xc3' >junk
 { printf '\0' && cat junk; } >"$seeds/raw/junk"
 
-"$malrefine" clean --raw x86 junk -o cleaned --undo undo.json 2>clean.log || { cat clean.log >&2 && exit 1; }
+"$malrefine" clean --raw x86 junk -o cleaned --undo undo.json 2>clean.log ||
+  { cat clean.log >&2 && exit 1; }
 { cat undo.json && printf '\0' && cat cleaned; } >"$seeds/undo/one"
 { cat undo.json undo.json && printf '\0' && cat cleaned; } >"$seeds/undo/two"
 
