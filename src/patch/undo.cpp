@@ -19,7 +19,8 @@ std::unexpected<Error> not_undo_data(std::string_view detail) {
 bool append_unhexed(std::vector<std::byte>& bytes, std::string_view hex) {
   for (; hex.size() >= 2; hex.remove_prefix(2)) {
     std::uint8_t value = 0;
-    if (std::from_chars(hex.data(), hex.data() + 2, value, 16).ptr != hex.data() + 2) return false;
+    const std::array digits{hex[0], hex[1]};
+    if (std::from_chars(digits.begin(), digits.end(), value, 16).ptr != digits.end()) return false;
     bytes.push_back(std::byte{value});
   }
   return hex.empty();

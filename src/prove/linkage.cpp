@@ -3,6 +3,7 @@
 #include <tbb/concurrent_vector.h>
 
 #include <numeric>
+#include <set>
 
 #include "base/parallel.h"
 
@@ -61,38 +62,67 @@ Locations Linkage::at_return(FunctionId function) const {
   return live;
 }
 
+// Flags only grow while they settle, so a block is concerned only if more of them reach its start.
+bool Linkage::is_concerned(BlockId from) const {
+  if (effects_.empty()) return true;
+  const Block& block = program_.blocks[from];
+  Locations live;
+  if (block.exit == Block::Exit::call) live = published_[block.target];
+  if (!block.calls())
+    program_.for_each_successor(block, [&](BlockId to) { live |= published_[to]; });
+  return static_cast<bool>((live & status_flags) - effects_[from].kills - published_[from]);
+}
+
+bool Linkage::follows_call(BlockId id) const {
+  // Other decodings of the same bytes may lie between the two.
+  return id > 0 && (program_.blocks[id - 1].calls() ||
+                    program_.instructions[program_.last(id - 1)].has(Instruction::pinned));
+}
+
 std::vector<FunctionId> Linkage::publish(const std::vector<FunctionId>& solved) {
-  tbb::concurrent_vector<FunctionId> affected;
-  const auto affect = [&](FunctionId function) { affected.push_back(function); };
-  const auto flags_change = [&](BlockId id) {
-    return (published_[id] & status_flags) != (proposed_[id] & status_flags);
+  struct Change {
+    BlockId block;
+    bool of_entry;  // otherwise, of the flags only
   };
+  tbb::concurrent_vector<Change> changes;
+  tbb::concurrent_vector<FunctionId> changed_returns;
   parallel_each(solved.size(), 256, [&](std::size_t i) {
     Return& exit = returns_[solved[i]];
-    const bool exit_changes = std::exchange(exit.published, exit.proposed) != exit.proposed;
-    bool entry_changes = false;
+    if (std::exchange(exit.published, exit.proposed) != exit.proposed)
+      changed_returns.push_back(solved[i]);
     for (const BlockId id : program_.blocks_of(solved[i])) {
-      const Block& block = program_.blocks[id];
-      if (block.entered)
-        entry_changes |= exit.removed_junk ? published_[id] != proposed_[id] : flags_change(id);
-      if (exit_changes)
-        program_.for_each_successor(block, [&](BlockId to) {
-          if (program_.blocks[to].function != block.function) affect(program_.blocks[to].function);
-        });
-      if (flags_change(id)) {
-        // Its call is the block before, unless other decodings of the same bytes lie between.
-        for (BlockId call = id - std::min(id, longest_instruction); call < id; ++call)
-          if (program_.blocks[call].calls() && program_.blocks[call].next == id)
-            for_each_link(program_.blocks[call], affect);
-      }
-      published_[id] = proposed_[id];
+      const Locations before = std::exchange(published_[id], proposed_[id]);
+      const bool of_flags = (before & status_flags) != (proposed_[id] & status_flags);
+      const bool of_entry =
+          program_.blocks[id].entered && (exit.removed_junk ? before != proposed_[id] : of_flags);
+      if (of_entry || (of_flags && follows_call(id))) changes.push_back({id, of_entry});
     }
-    if (entry_changes)
-      for (const BlockId id : links_into(solved[i])) affect(program_.blocks[id].function);
   });
-  std::vector<FunctionId> next(affected.begin(), affected.end());
-  std::ranges::sort(next);
-  next.erase(std::ranges::unique(next).begin(), next.end());
+
+  std::vector<std::uint8_t> is_affected(program_.functions.size());
+  for (const FunctionId function : changed_returns)
+    for (const BlockId id : program_.blocks_of(function))
+      program_.for_each_successor(program_.blocks[id], [&](BlockId to) {
+        if (program_.blocks[to].function != function) is_affected[program_.blocks[to].function] = 1;
+      });
+  std::set<FunctionId> entries;
+  for (const auto [id, of_entry] : changes) {
+    if (of_entry) entries.insert(program_.blocks[id].function);
+    // Its call is the block before, unless other decodings of the same bytes lie between.
+    for (BlockId at = id - std::min(id, longest_instruction); at < id; ++at) {
+      const Block& call = program_.blocks[at];
+      if (call.exit != Block::Exit::call || call.next != id) continue;
+      const FunctionId callee = program_.blocks[call.target].function;
+      if (effects_.empty() || published_[id] - returns_[callee].published) is_affected[callee] = 1;
+    }
+  }
+  for (const FunctionId function : entries)
+    for (const BlockId from : links_into(function))
+      if (is_concerned(from)) is_affected[program_.blocks[from].function] = 1;
+
+  std::vector<FunctionId> next;
+  for (FunctionId function = 0; function < is_affected.size(); ++function)
+    if (is_affected[function] != 0) next.push_back(function);
   return next;
 }
 

@@ -50,6 +50,9 @@ class Linkage {
     bool removed_junk = false;
   };
 
+  [[nodiscard]] bool is_concerned(x86::BlockId from) const;
+  [[nodiscard]] bool follows_call(x86::BlockId block) const;
+
   // Calls `visit` with each function that the block calls, or leads to from another function.
   template <class Visit>
   void for_each_link(const x86::Block& block, Visit visit) const;

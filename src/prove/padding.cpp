@@ -44,9 +44,10 @@ InstructionId start_of_padding(const Program& program, BlockId id) {
   if (op != Op::nop && op != Op::lea && op != Op::move) return start;
   const Address end = program.at(start - 1).end();
   const bool at_function = block.next != none && program.blocks[block.next].starts_function;
-  const Address alignment = block.is_padding ? ~Address{0} : alignment_of(end);
-  if (!block.is_padding && (block.next == none || (alignment < least_alignment && !at_function)))
-    return start;
+  const Address alignment = block.is_padding ? ~Address{0}
+                            : at_function    ? greatest_alignment
+                                             : alignment_of(end);
+  if (!block.is_padding && (block.next == none || alignment < least_alignment)) return start;
   for (; start > block.first && !program.instructions[start - 1].must_stay(); --start) {
     const Decoded before = program.at(start - 1);
     if (!before.is_filler(program.image->arch) || end - before.address >= alignment) break;

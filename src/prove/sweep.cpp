@@ -13,6 +13,11 @@ constexpr unsigned max_passes = 12;
 // time linear in code where every trial would be long.
 constexpr std::size_t steps_earned = 8, max_steps = 1 << 14;
 
+bool may_restore_flags(const Form& form) {
+  return static_cast<bool>(form.reads & status_flags) || form.op == Op::pop_flags ||
+         form.op == Op::store_flags;
+}
+
 }  // namespace
 
 void Prover::summarise(FunctionId function) {
@@ -129,7 +134,8 @@ void Prover::sweep(BlockId block) {
     if (!body_.remains(--slot)) continue;
     const Form& form = body_.program.form(id);
     credit_ += steps_earned;
-    const bool may_remove = body_.may_remove(id, form);
+    const bool may_remove = body_.may_remove(id, form) &&
+                            !(needs.any_of(form.writes & status_flags) && !may_restore_flags(form));
     if (may_remove && is_worth_trying(form, needs) && try_deleting({block, slot})) {
       // What the group read is no longer needed for its sake.
       live = body_.live(body_.remaining(slot));
@@ -160,7 +166,9 @@ bool Prover::remove_all() {
     if (accepted_ == Likeness::mirrored) {
       accepted_ = Likeness::loose;
     } else if (!removed_) {
-      if (blocked_) break;  // a pair that waits would lose its halves to its neighbours
+      // A pair that waits would lose its halves to its neighbours. And an assumption is checked
+      // against the instructions that uncover slots, so those must stay until then.
+      if (blocked_ || assumed_floor_) break;
       accepted_ = Likeness::inside_out;
     }
   }
@@ -175,7 +183,10 @@ bool Prover::remove_all_on_trust() {
   remove_all();
   const std::int32_t assumed = assumed_floor_.value_or(nowhere);
   assumed_floor_.reset();
-  if (assumed <= body_.floor_for_removed()) return true;
+  if (assumed <= body_.floor_for_removed()) {
+    remove_all();
+    return true;
+  }
   body_.ledger.roll_back(body_.program, body_.id, checkpoint);
   body_.open(body_.id);
   liveness_.solve(Liveness::Mode::without_dead);

@@ -8,6 +8,8 @@ using namespace x86;
 // An access further from the part of the stack that is in use may be probing for its end.
 constexpr std::int64_t max_stack_distance = 1024;
 constexpr std::size_t max_joins = 64;
+// On one path, after an instruction that stays. In arithmetic code, most trials would go on and on.
+constexpr unsigned max_erased_apart = 12;
 
 }  // namespace
 
@@ -37,6 +39,7 @@ bool Trial<Domain>::erase(InstructionId id, const Form& form) {
   const Function& function = body_.function();
   if (!body_.may_remove(id, form) || deletion_.members.size() == (function.open ? 1 : max_members))
     return false;
+  if (path_.is_split && ++path_.erased_since_split > max_erased_apart) return false;
   const bool moves_stack = static_cast<bool>(form.writes & stack_pointer);
   if (moves_stack && function.fixed_frame) return false;
   if (decides && (moves_stack || form.accesses_stack) && !(path_.differs & stack_pointer))
@@ -86,7 +89,7 @@ template <class Domain>
 bool Trial<Domain>::keep(const Form& form) {
   auto& machine = path_.machine;
   if ((path_.differs & stack_pointer) && may_see_moved_stack(form)) return false;
-  deletion_.is_split = true;
+  deletion_.is_split = path_.is_split = true;
   path_.differs -= form.kills;
   const Cells written = form.written_cells;
   const Cells still_differing = written == 0 ? 0 : written & path_.differs.cells();
@@ -191,6 +194,8 @@ bool Trial<Domain>::run(Place seed, std::size_t max_steps) {
   path_.machine.reset();
   path_.at = seed;
   path_.differs = {};
+  path_.is_split = false;
+  path_.erased_since_split = 0;
 
   const InstructionId id = body_.instruction(seed);
   if (!erase(id, body_.program.form(id))) return false;

@@ -54,6 +54,8 @@ class Trial {
     x86::Machine<Domain> machine;
     Place at;
     x86::Locations differs;
+    bool is_split = false;
+    unsigned erased_since_split = 0;
     x86::StackFact base;  // the stack pointer of the program without the deleted instructions
   };
 

@@ -16,6 +16,11 @@ using Position = std::uint32_t;
 // No position, block or other index.
 inline constexpr std::uint32_t none = ~std::uint32_t{0};
 
+inline void sort_unique(std::vector<Position>& positions) {
+  std::ranges::sort(positions);
+  positions.erase(std::ranges::unique(positions).begin(), positions.end());
+}
+
 class CodeSpace {
  public:
   struct Region {

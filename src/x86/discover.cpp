@@ -114,8 +114,9 @@ class Discovery {
     std::vector<Dispatch> found(jumps.size());
     parallel_ranges(jumps.size(), 8, [&](std::size_t begin, std::size_t end) {
       Terms terms;
+      TableReader tables(survey_);
       for (std::size_t i = begin; i < end; ++i)
-        found[i] = resolve_dispatch(survey_, terms, jumps[i]);
+        found[i] = resolve_dispatch(survey_, terms, tables, jumps[i]);
     });
     bool changed = false;
     for (std::size_t i = 0; i < jumps.size(); ++i) {
@@ -132,8 +133,8 @@ class Discovery {
       }
       changed |= !added.empty();
       found[i].targets = std::move(known.targets);
-      found[i].targets.append_range(added);
-      std::ranges::sort(found[i].targets);
+      const auto middle = found[i].targets.insert_range(found[i].targets.end(), added);
+      std::ranges::inplace_merge(found[i].targets, middle);
       known = std::move(found[i]);
     }
     return changed;
@@ -224,7 +225,8 @@ class Discovery {
         } else {
           // Try again where a function could start.
           const Position aligned = at + 16 - static_cast<Position>(space_.at(at).address % 16);
-          while (++at < aligned && survey_.length(at) == 0) continue;
+          ++at;
+          while (at < aligned && survey_.length(at) == 0) ++at;
         }
         probe_budget_ -= std::min(probe_budget_, granted - budget);
       }

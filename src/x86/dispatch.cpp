@@ -8,7 +8,6 @@
 
 #include "x86/execute.h"
 #include "x86/imports.h"
-#include "x86/table.h"
 
 namespace malrefine::x86 {
 namespace {
@@ -49,9 +48,10 @@ std::optional<bool> upper_bound_on(const Form& branch, bool taken) {
 
 class Resolver {
  public:
-  Resolver(const Survey& survey, Terms& terms, Position jump)
+  Resolver(const Survey& survey, Terms& terms, TableReader& tables, Position jump)
       : survey_(survey),
         terms_(terms),
+        tables_(tables),
         jump_(jump),
         machine_(terms, survey.image.arch),
         got_(survey.image.arch == Arch::x86 ? survey.image.global_offset_table : 0) {}
@@ -64,8 +64,7 @@ class Resolver {
     // The paths left over are longer ways to the same table, or to the same kind of pointer.
     if (!paths_.empty() && result_.targets.empty()) conclude(paths_.front());
 
-    std::ranges::sort(result_.targets);
-    result_.targets.erase(std::ranges::unique(result_.targets).begin(), result_.targets.end());
+    if (accepted_.size() > 1) sort_unique(result_.targets);
     using enum Dispatch::Kind;
     result_.open_ended |= !paths_.empty();
     result_.kind = computed_                 ? unknown
@@ -81,17 +80,15 @@ class Resolver {
     return steps_ > max_steps || evaluations_ > max_evaluations;
   }
 
-  // Many paths lead to one table, which is read only once.
-  TableReading& read(Value target, const TableIndex& index, Address base = 0) {
-    const auto [known, is_new] = readings_.try_emplace({base, signature_of(terms_, target, index)});
-    if (is_new) known->second = read_table(survey_, terms_, jump_, target, index, base);
-    return known->second;
+  const TableReading& read(Value target, const TableIndex& index, Address base = 0) {
+    return tables_.read(terms_, jump_, target, index, base);
   }
 
-  bool accept(TableReading& reading) {
+  bool accept(const TableReading& reading) {
     if (!reading.dispatch) return false;
-    result_.targets.append_range(std::exchange(reading.dispatch->targets, {}));
-    result_.tables.append_range(std::exchange(reading.dispatch->tables, {}));
+    if (!accepted_.insert(&reading).second) return true;
+    result_.targets.append_range(reading.dispatch->targets);
+    result_.tables.append_range(reading.dispatch->tables);
     result_.open_ended |= reading.dispatch->open_ended;
     return true;
   }
@@ -153,7 +150,7 @@ class Resolver {
         if (path.skipped < guard_reach) path.wanted |= terms_.node(carry).inputs;
         continue;
       }
-      TableReading& reading = read(target, *index);
+      const TableReading& reading = read(target, *index);
       const Cells missing = reading.missing;
       if (accept(reading)) return true;
       // 32-bit position-independent tables are relative to the GOT, wherever the code keeps that.
@@ -166,7 +163,7 @@ class Resolver {
 
     const auto index = unchecked_index(terms_, target);
     if (!index) return false;
-    TableReading& reading = read(target, *index);
+    const TableReading& reading = read(target, *index);
     path.wanted = reading.missing;
     return accept(reading) ||
            (got_ != 0 && node.kind == Terms::Kind::sum && accept(read(target, *index, got_)));
@@ -261,11 +258,12 @@ class Resolver {
 
   const Survey& survey_;
   Terms& terms_;
+  TableReader& tables_;
   Position jump_;
   Machine<Terms> machine_;
   Address got_;
   std::deque<Path> paths_;
-  std::map<std::pair<Address, std::vector<std::uint64_t>>, TableReading> readings_;
+  std::set<const TableReading*> accepted_;
   std::set<std::tuple<Position, Value, Cells>> seen_;
   unsigned steps_ = 0, evaluations_ = 0;
   Dispatch result_;
@@ -274,12 +272,12 @@ class Resolver {
 
 }  // namespace
 
-Dispatch resolve_dispatch(const Survey& survey, Terms& terms, Position jump) {
+Dispatch resolve_dispatch(const Survey& survey, Terms& terms, TableReader& tables, Position jump) {
   const Position before = survey.previous(jump);
   const bool alone = before == none || survey.decode(before).form->landing;
   if (alone && import_behind(survey, jump) != nullptr) return {.kind = Dispatch::Kind::import};
   terms.restart();
-  return Resolver(survey, terms, jump).run();
+  return Resolver(survey, terms, tables, jump).run();
 }
 
 }  // namespace malrefine::x86

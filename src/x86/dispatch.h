@@ -6,10 +6,13 @@
 #pragma once
 
 #include "x86/survey.h"
+#include "x86/table.h"
 #include "x86/terms.h"
 
 namespace malrefine::x86 {
 
-[[nodiscard]] Dispatch resolve_dispatch(const Survey& survey, Terms& terms, Position jump);
+// `tables` may serve many jumps, as long as nothing more is discovered in between.
+[[nodiscard]] Dispatch resolve_dispatch(const Survey& survey, Terms& terms, TableReader& tables,
+                                        Position jump);
 
 }  // namespace malrefine::x86

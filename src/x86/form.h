@@ -102,12 +102,11 @@ struct MemoryOperand {
   [[nodiscard]] bool has_registers() const { return base != cell::none || index != cell::none; }
 };
 
-struct Form {
+// What every pass needs comes first, in one cache line.
+struct alignas(64) Form {
   Locations reads;
   Locations writes;  // may change
   Locations kills;   // loses its old value every time
-
-  Cells written_cells = 0, read_cells = 0;  // the same as above, by whole registers
 
   std::uint8_t length = 0;
   Flow flow = Flow::next;
@@ -121,6 +120,8 @@ struct Form {
   bool landing : 1 = false;      // endbr
   bool system_call : 1 = false;  // syscall, sysenter or int 0x80
 
+  Cells written_cells = 0, read_cells = 0;  // `writes` and `reads`, by whole registers
+  MemoryOperand memory;
   std::uint8_t key_length = 0;  // the leading bytes that determine this form
   std::uint8_t displacement_offset = 0, displacement_size = 0;
   std::uint8_t immediate_offset = 0, immediate_size = 0;
@@ -128,7 +129,6 @@ struct Form {
   std::uint16_t mnemonic = 0;
   std::uint16_t pointers = 0;  // general registers through which memory is accessed
   std::array<Operand, 3> operands;
-  MemoryOperand memory;
 
   [[nodiscard]] bool falls_through() const { return flow < Flow::jump; }
   [[nodiscard]] bool has_target() const {

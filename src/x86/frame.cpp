@@ -29,7 +29,7 @@ class FrameAnalysis::Step {
         s_(state),
         at_(instruction),
         form_(*instruction.form),
-        word_(analysis.program_.image->word_size()),
+        word_(static_cast<std::int32_t>(analysis.program_.image->word_size())),
         strict_(analysis.program_.image->format == Format::raw),
         has_red_zone_(analysis.program_.image->format == Format::elf && word_ == 8),
         tracks_leftovers_(!analysis.options_->facts.empty()) {}
@@ -109,7 +109,8 @@ class FrameAnalysis::Step {
       note(at, memory.read, memory.base == cell::rsp);
       const bool is_exact = memory.index == cell::none && at != nowhere && at != anywhere;
       if (is_exact && memory.read) read_slot(at, memory.size);
-      if (is_exact && memory.written) write_slot(at, memory.size);
+      // A pop reads before it writes, and forms its address in between.
+      if (is_exact && memory.written && form_.op != Op::pop) write_slot(at, memory.size);
       if (!is_exact && (memory.written || strict_)) lose_leftovers();
       const bool is_known = memory.base == cell::rbp ? s_.exact_frame : s_.exact;
       if (memory.written && is_known && s_.called && at != anywhere && at < word_ &&
@@ -153,6 +154,7 @@ class FrameAnalysis::Step {
   bool pop(Cell to, std::int32_t size) {
     const auto* saved = std::ranges::find(s_.saved, height(), &Saved::at);
     const std::int32_t value = saved == s_.saved.end() ? nowhere : saved->value;
+    a_.frame_.may_skip_caller |= s_.called && height() == 0;
     a_.frame_.takes_return_address |= s_.exact && s_.called && height() == 0;
     read_slot(height(), size);
     write(cell::rsp, moved(height(), size));
@@ -336,10 +338,8 @@ void FrameAnalysis::visit(BlockId id) {
     frame_.returns_elsewhere |= state.exact && (height < 0 || (height > 0 && state.called));
   }
   if (block.calls() && (!at_call_ || at_call_->offset[cell::rsp] > height)) at_call_ = state;
-  const bool leaves = block.leaves || block.exit == Block::Exit::ret ||
-                      (block.target != none && block.exit == Block::Exit::flow &&
-                       program_.blocks[block.target].function != block.function);
-  if (leaves && program_.image->format == Format::raw && state.leftovers.any())
+  if (program_.image->format == Format::raw && state.leftovers.any() &&
+      (block.exit == Block::Exit::ret || program_.jumps_out(block)))
     frame_.floor = std::min(frame_.floor, state.exact ? height : anywhere);
   frame_.jumps_with_frame |= block.jumps_to_pointer && state.exact && height < 0;
   program_.for_each_successor(block, [&](BlockId to) {

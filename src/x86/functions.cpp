@@ -100,10 +100,19 @@ void open_around_computed_jumps(Program& program) {
     if (program.image->function_at(program.at(blocks[id].first).address) != nullptr) continue;
     while (id > 0 && !blocks[id].called) --id;
     do {
-      program.functions[blocks[id].function].open = true;
-    } while (++id < program.block_count() && !blocks[id].called);
+      program.functions[blocks[id++].function].open = true;
+    } while (id < program.block_count() && !blocks[id].called);
     --id;
   }
+}
+
+// Go's runtime walks the chain of frame pointers from signal handlers.
+void pin_frame_pointer(Program& program, FunctionId function) {
+  for (const BlockId block : program.blocks_of(function))
+    for (const InstructionId id : program.ids(block))
+      if (program.form(id).written_cells == bit(cell::rbp) &&
+          program.form(id).read_cells == bit(cell::rsp))
+        program.instructions[id].bits |= Instruction::pinned;
 }
 
 // What the function's own exits and instructions show.
@@ -114,16 +123,14 @@ void examine(Program& program, FunctionId id, FrameAnalysis& analysis) {
   for (const BlockId member : program.blocks_of(id)) {
     const Block& block = program.blocks[member];
     if (block.is_padding) continue;
-    bool jumps_out = block.exit == Block::Exit::import || block.leaves;
-    program.for_each_successor(block, [&](BlockId to) {
-      jumps_out |= program.blocks[to].function != id && !block.calls();
-    });
+    const bool jumps_out = program.jumps_out(block);
     function.returns |= block.exit == Block::Exit::ret || (jumps_out && !block.ends_program);
     has_label |= block.taken && !block.starts_function;
     jumps_to_pointer |= block.jumps_to_pointer;
     calls |= block.calls();
     is_leaf &= !jumps_out && !block.calls();
   }
+  if (function.fixed_frame) pin_frame_pointer(program, id);
   const Frame frame = analysis.run(id, {.pointers = bit(cell::rbp)});
   const bool seh = frame.writes_handler_chain && program.image->arch == Arch::x86 &&
                    program.image->format != Format::elf;
@@ -135,8 +142,10 @@ void examine(Program& program, FunctionId id, FrameAnalysis& analysis) {
   function.open |= frame.returns_elsewhere && !is_raw;
   function.returns_elsewhere = frame.returns_elsewhere && frame.takes_return_address && !seh;
   if (frame.returns_elsewhere || frame.takes_return_address || frame.may_skip_caller) {
-    for (const BlockId member : program.blocks_of(id))
-      if (program.blocks[member].exit == Block::Exit::ret) program.blocks[member].leaves = true;
+    for (const BlockId member : program.blocks_of(id)) {
+      Block& block = program.blocks[member];
+      if (block.exit == Block::Exit::ret || program.jumps_out(block)) block.leaves = true;
+    }
   } else if (is_leaf && !function.guarded && !is_raw) {
     function.touches = frame.touches;
   }

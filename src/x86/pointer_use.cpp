@@ -52,7 +52,9 @@ class Follower {
     bool in_callee = false;
   };
 
-  static bool is_pointer(Value value) { return value - (token - token_reach) < 2 * token_reach; }
+  static bool is_pointer(Value value) {
+    return value - (token - token_reach) < Value{2} * token_reach;
+  }
 
   void note(std::vector<Position>& list, Value value) const {
     if (!is_pointer(value)) return;

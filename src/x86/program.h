@@ -132,6 +132,15 @@ class Program {
       for (const BlockId target : tables[block.target]) visit(target);
   }
 
+  // Whether control may pass on from the block to another function, other than by a call.
+  [[nodiscard]] bool jumps_out(const Block& block) const {
+    bool found = block.exit == Block::Exit::import || block.leaves;
+    if (!found && !block.calls())
+      for_each_successor(block,
+                         [&](BlockId to) { found |= blocks[to].function != block.function; });
+    return found;
+  }
+
   const Image* image;
   CodeSpace space;
   std::unique_ptr<Decoder> decoder;

@@ -37,8 +37,7 @@ std::optional<std::vector<Position>> Survey::jumps_to(Position to, unsigned most
     if (most-- == 0) return std::nullopt;
     if (jump->to == to) sources.push_back(jump->from);
   }
-  std::ranges::sort(sources);
-  sources.erase(std::ranges::unique(sources).begin(), sources.end());
+  sort_unique(sources);
   return sources;
 }
 

@@ -132,6 +132,65 @@ bool is_plausible(const Survey& survey, Address jump, Address target, Position p
   return from == nullptr || survey.image.function_at(target) != nullptr;
 }
 
+// Equal for targets that are the same function of their index.
+std::vector<std::uint64_t> signature_of(const Terms& terms, Value target, const TableIndex& index) {
+  std::vector<std::uint64_t> words{index.first, index.count, index.width, index.checked ? 1U : 0U};
+  std::vector<Value> pending{target};
+  for (unsigned left = max_nodes_evaluated; !pending.empty(); --left) {
+    const Value term = pending.back();
+    pending.pop_back();
+    const auto node = terms.node(term);
+    if (term == index.term) {
+      words.insert(words.end(), {node.width, node.inputs & (bit(cell::rsp) | bit(cell::rbp))});
+    } else if (left == 0 || node.kind == Kind::unknown) {
+      words.insert(words.end(), {UINT64_MAX - node.width, node.inputs});
+    } else {
+      words.insert(words.end(), {(std::uint64_t{node.item_count} << 32) |
+                                     (std::to_underlying(node.kind) << 16) | (node.width + 256U),
+                                 node.number});
+      for (unsigned i = 0; i < node.item_count; ++i) {
+        const auto item = terms.item(term, i);
+        words.insert(words.end(), {item.factor, (std::uint64_t{item.low} << 8) | item.width});
+        pending.push_back(item.term);
+      }
+    }
+    left = std::max(left, 1U);
+  }
+  return words;
+}
+
+TableReading read_table(const Survey& survey, const Terms& terms, Position jump, Value target,
+                        const TableIndex& index, Address assumed_base) {
+  Evaluation evaluation(survey.image, terms, index, assumed_base);
+  Dispatch dispatch{.kind = Dispatch::Kind::table};
+  const Address jump_address = survey.space.at(jump).address;
+  std::uint64_t entry = 0;
+  for (; entry < index.count; ++entry) {
+    const auto address = evaluation.at(target, entry);
+    const Position position = address ? survey.space.position_of(*address) : none;
+    if (!address || position == none || (index.term != 0 && !evaluation.uses_index)) break;
+    const bool next_table = entry > 0 && !evaluation.reads.empty() &&
+                            survey.is_referenced(evaluation.reads.back().begin);
+    if (!index.checked && (next_table || !is_plausible(survey, jump_address, *address, position)))
+      break;
+    dispatch.targets.push_back(position);
+    dispatch.tables.resize(std::max(dispatch.tables.size(), evaluation.reads.size()));
+    for (std::size_t i = 0; i < evaluation.reads.size(); ++i) {
+      const AddressRange read = evaluation.reads[i];
+      AddressRange& table = dispatch.tables[i];
+      table = entry == 0
+                  ? read
+                  : AddressRange{std::min(table.begin, read.begin), std::max(table.end, read.end)};
+    }
+  }
+  TableReading reading{.missing = evaluation.missing, .uses_index = evaluation.uses_index};
+  if (entry == 0 || (index.checked && entry < index.count)) return reading;
+  dispatch.open_ended = entry < index.count || evaluation.reads_writable;
+  sort_unique(dispatch.targets);
+  reading.dispatch = std::move(dispatch);
+  return reading;
+}
+
 }  // namespace
 
 std::optional<TableIndex> bounded_index(Terms& terms, Value carry, bool inclusive) {
@@ -182,61 +241,15 @@ std::optional<TableIndex> unchecked_index(Terms& terms, Value target) {
   return std::nullopt;
 }
 
-std::vector<std::uint64_t> signature_of(const Terms& terms, Value target, const TableIndex& index) {
-  std::vector<std::uint64_t> words{index.first, index.count, index.width, index.checked ? 1U : 0U};
-  std::vector<Value> pending{target};
-  for (unsigned left = max_nodes_evaluated; !pending.empty(); --left) {
-    const Value term = pending.back();
-    pending.pop_back();
-    const auto node = terms.node(term);
-    if (term == index.term) {
-      words.push_back(node.width);
-    } else if (left == 0 || node.kind == Kind::unknown) {
-      words.insert(words.end(), {UINT64_MAX, term});
-    } else {
-      words.insert(words.end(), {(std::uint64_t{node.item_count} << 32) |
-                                     (std::to_underlying(node.kind) << 16) | (node.width + 256U),
-                                 node.number});
-      for (unsigned i = 0; i < node.item_count; ++i) {
-        const auto item = terms.item(term, i);
-        words.insert(words.end(), {item.factor, (std::uint64_t{item.low} << 8) | item.width});
-        pending.push_back(item.term);
-      }
-    }
-    left = std::max(left, 1U);
-  }
-  return words;
-}
-
-TableReading read_table(const Survey& survey, const Terms& terms, Position jump, Value target,
-                        const TableIndex& index, Address assumed_base) {
-  Evaluation evaluation(survey.image, terms, index, assumed_base);
-  Dispatch dispatch{.kind = Dispatch::Kind::table};
-  const Address jump_address = survey.space.at(jump).address;
-  std::uint64_t entry = 0;
-  for (; entry < index.count; ++entry) {
-    const auto address = evaluation.at(target, entry);
-    const Position position = address ? survey.space.position_of(*address) : none;
-    if (!address || position == none || (index.term != 0 && !evaluation.uses_index)) break;
-    const bool next_table = entry > 0 && !evaluation.reads.empty() &&
-                            survey.is_referenced(evaluation.reads.back().begin);
-    if (!index.checked && (next_table || !is_plausible(survey, jump_address, *address, position)))
-      break;
-    dispatch.targets.push_back(position);
-    dispatch.tables.resize(std::max(dispatch.tables.size(), evaluation.reads.size()));
-    for (std::size_t i = 0; i < evaluation.reads.size(); ++i) {
-      const AddressRange read = evaluation.reads[i];
-      AddressRange& table = dispatch.tables[i];
-      table = entry == 0
-                  ? read
-                  : AddressRange{std::min(table.begin, read.begin), std::max(table.end, read.end)};
-    }
-  }
-  TableReading reading{.missing = evaluation.missing, .uses_index = evaluation.uses_index};
-  if (entry == 0 || (index.checked && entry < index.count)) return reading;
-  dispatch.open_ended = entry < index.count || evaluation.reads_writable;
-  reading.dispatch = std::move(dispatch);
-  return reading;
+const TableReading& TableReader::read(const Terms& terms, Position jump, Value target,
+                                      const TableIndex& index, Address assumed_base) {
+  const bool in_range =
+      !index.checked && survey_.image.function_at(survey_.space.at(jump).address) != nullptr;
+  auto key = signature_of(terms, target, index);
+  key.insert(key.end(), {assumed_base, in_range ? 1U : 0U});
+  const auto [known, is_new] = readings_.try_emplace(std::move(key));
+  if (is_new) known->second = read_table(survey_, terms, jump, target, index, assumed_base);
+  return known->second;
 }
 
 }  // namespace malrefine::x86

@@ -30,13 +30,18 @@ struct TableReading {
   bool uses_index = false;
 };
 
-// `assumed_base`, if not 0, stands in for each register or stack slot whose value is not known.
-[[nodiscard]] TableReading read_table(const Survey& survey, const Terms& terms, Position jump,
-                                      Terms::Value target, const TableIndex& index,
-                                      Address assumed_base);
+// Many paths lead to one table, and in an interpreter many jumps do, so readings are kept.
+class TableReader {
+ public:
+  explicit TableReader(const Survey& survey) : survey_(survey) {}
 
-// Equal for targets that are the same function of their index, and so read the same.
-[[nodiscard]] std::vector<std::uint64_t> signature_of(const Terms& terms, Terms::Value target,
-                                                      const TableIndex& index);
+  // `assumed_base`, if not 0, stands in for each register or stack slot whose value is not known.
+  [[nodiscard]] const TableReading& read(const Terms& terms, Position jump, Terms::Value target,
+                                         const TableIndex& index, Address assumed_base);
+
+ private:
+  const Survey& survey_;
+  std::map<std::vector<std::uint64_t>, TableReading> readings_;
+};
 
 }  // namespace malrefine::x86

@@ -153,6 +153,7 @@ void Tracer::add_references(Worker& worker, Position at, const Decoded& instruct
     survey_.mark_data({address, address + std::max<unsigned>(memory.size, 1)});
   } else if (const Position first = survey_.space.position_of(address); first != none) {
     survey_.set(first, mark::data_onward);
+    survey_.mark_data({address, address + memory.size});
   }
 }
 
