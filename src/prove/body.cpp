@@ -24,8 +24,11 @@ void Body::open(FunctionId function_id) {
 }
 
 void Body::skip(Slot slot, InstructionId instruction) {
+  const Form& form = program.form(instruction);
+  // Junk that uses the stack is tied to the stack pointer as much as junk that moves it.
+  const Locations written = form.accesses_stack ? form.writes | stack_pointer : form.writes;
   const std::uint32_t gap =
-      std::exchange(slots_[slot].gap, 1) | summary(program.form(instruction).writes) |
+      std::exchange(slots_[slot].gap, 1) | summary(written) |
       (program.instructions[instruction].has(Instruction::described) ? described : 0);
   slots_[slot].skip = 1;
   slots_[remaining(slot)].gap |= gap;

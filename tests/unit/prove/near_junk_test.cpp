@@ -43,6 +43,8 @@ TEST(NearJunk, Executables) {
        "lea esp, [esp+4]; push edx; pop edx; lea esp, [esp-4]"},
       {"a function runs on into another, which returns its flags",
        "cmp edi, 2; call L1; setb al; call L2; L1:; call L3; L2:; ret; L3:; ret"},
+      {"a dead store would reach a live slot if the stack were not moved around it",
+       "sub esp, 16; mov eax, 1; mov [esp-8], eax; add esp, 16; mov eax, [esp-8]; xor edx, 3"},
       {"a callee returns to its caller's caller",
        "push eax; pop ecx; call L1; sub ecx, ecx; L1:; add esp, 4; ret"},
       {"it does so after a call of its own",
