@@ -14,9 +14,11 @@ namespace malrefine {
 
 inline void append_hex(std::string& out, Bytes bytes) {
   constexpr std::string_view digits = "0123456789abcdef";
+  out.resize(out.size() + (2 * bytes.size()));
+  char* next = out.data() + out.size() - (2 * bytes.size());
   for (const std::byte byte : bytes) {
-    out += digits[std::to_integer<unsigned>(byte) / 16];
-    out += digits[std::to_integer<unsigned>(byte) % 16];
+    *next++ = digits[std::to_integer<unsigned>(byte) / 16];
+    *next++ = digits[std::to_integer<unsigned>(byte) % 16];
   }
 }
 

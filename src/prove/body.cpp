@@ -13,6 +13,7 @@ void Body::open(FunctionId function_id) {
   select(function_id);
   frame_.reset();
   slots_.assign(slot_count(function()), {});
+  exhausted_for_.assign(blocks().size(), {});
   if (groups().empty()) return;
   for (const BlockId block : blocks()) {
     Slot slot = begin(block);
@@ -36,6 +37,7 @@ void Body::skip(Slot slot, InstructionId instruction) {
 
 void Body::remove(Place at, GroupId group) {
   ledger.assign(instruction(at), group);
+  exhausted_for(at.block) = {};
   skip(at.slot, instruction(at));
 }
 

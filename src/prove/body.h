@@ -84,6 +84,12 @@ class Body {
 
   void remove(Place at, GroupId group);
 
+  // What was live at the end of a block when its trials were last run, if running them again with
+  // the same would give nothing. Any removal in the block clears it.
+  [[nodiscard]] x86::Locations& exhausted_for(x86::BlockId block) {
+    return exhausted_for_[program.blocks[block].rank];
+  }
+
   // Whether unwind data gives the stack depth somewhere in the gap before a slot.
   [[nodiscard]] bool follows_description(Slot slot) const {
     return (slots_[slot].gap & described) != 0;
@@ -120,6 +126,7 @@ class Body {
 
   bool guarded_ = false;
   std::vector<SlotState> slots_;
+  std::vector<x86::Locations> exhausted_for_;
   x86::FrameAnalysis analysis_;
   std::optional<x86::Frame> frame_;
   std::vector<x86::StackFact> facts_;

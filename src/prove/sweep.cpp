@@ -105,10 +105,16 @@ bool Prover::try_deleting(Place seed) {
   const std::size_t steps = std::min(credit_, max_steps);
   const bool is_candidate = finder_.run(seed, steps);
   credit_ -= std::min(credit_, finder_.steps());
-  if (!is_candidate) return false;
   const Deletion& candidate = finder_.deletion();
+  const bool was_exhaustive = std::exchange(is_exhaustive_, false);
+  if (!is_candidate) {
+    is_exhaustive_ = was_exhaustive && !finder_.left_block() && finder_.steps() <= steps;
+    return false;
+  }
   if (put_off_ && likeness_of(candidate) > accepted_) return false;
-  if (!checker_.run(seed, steps)) return false;
+  if (blocked_ && candidate.stores_below != anywhere && body_.frame().floor == anywhere)
+    return false;
+  if (!checker_.run(seed, steps, candidate.changes)) return false;
   if (likeness_of(checker_.deletion()) > accepted_) {
     put_off_ = true;
     return false;
@@ -120,6 +126,8 @@ bool Prover::try_deleting(Place seed) {
     assumed_floor_ = std::max(*assumed_floor_, stores_below);
   }
   commit(checker_.deletion());
+  // Junk that is all side by side hid nothing from the trials after it, which have been run.
+  is_exhaustive_ = was_exhaustive && !checker_.deletion().is_split;
   return true;
 }
 
@@ -128,6 +136,9 @@ void Prover::sweep(BlockId block) {
   Slot slot = body_.end(block);
   Locations live = body_.live(slot) = liveness_.at_end(block);
   Needs needs = body_.needs(slot) = needs_at_end(block);
+  const Locations at_end = live;
+  const bool is_exhausted = body_.exhausted_for(block) == at_end;
+  is_exhaustive_ = true;
   for (InstructionId id = body_.program.end(block); slot > begin;
        body_.live(slot) = live, body_.needs(slot) = needs) {
     --id;
@@ -136,7 +147,8 @@ void Prover::sweep(BlockId block) {
     credit_ += steps_earned;
     const bool may_remove = body_.may_remove(id, form) &&
                             !(needs.any_of(form.writes & status_flags) && !may_restore_flags(form));
-    if (may_remove && is_worth_trying(form, needs) && try_deleting({block, slot})) {
+    if (!is_exhausted && may_remove && is_worth_trying(form, needs) &&
+        try_deleting({block, slot})) {
       // What the group read is no longer needed for its sake.
       live = body_.live(body_.remaining(slot));
       needs = body_.needs(body_.remaining(slot));
@@ -146,6 +158,7 @@ void Prover::sweep(BlockId block) {
     needs.remove(Needs::of(form.writes));
     if (!may_remove) needs.add(Needs::of(body_.reads(id, form)));
   }
+  body_.exhausted_for(block) = is_exhaustive_ ? at_end : Locations{};
 }
 
 bool Prover::remove_all() {
@@ -184,7 +197,7 @@ bool Prover::remove_all_on_trust() {
   const std::int32_t assumed = assumed_floor_.value_or(nowhere);
   assumed_floor_.reset();
   if (assumed <= body_.floor_for_removed()) {
-    remove_all();
+    if (put_off_) remove_all();
     return true;
   }
   body_.ledger.roll_back(body_.program, body_.id, checkpoint);

@@ -45,7 +45,8 @@ class Prover {
   Trial<x86::Terms> checker_;
   Likeness accepted_ = Likeness::mirrored;
   bool put_off_ = false, removed_ = false;
-  bool blocked_ = false;  // by what the function may read from its stack
+  bool is_exhaustive_ = false;  // no trial in this block so far could end otherwise in a later pass
+  bool blocked_ = false;        // by what the function may read from its stack
   std::optional<std::int32_t> assumed_floor_;
   std::size_t credit_ = 0;
 };

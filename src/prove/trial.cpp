@@ -54,12 +54,15 @@ bool Trial<Domain>::erase(InstructionId id, const Form& form) {
 
   const Locations live = body_.live(body_.remaining(path_.at.slot + 1));
   const Locations written = form.writes & live;
-  Locations changes;
+  const std::size_t member = deletion_.members.size();
+  Locations changes = member < earlier_.size() ? earlier_[member] : Locations{};
+  const Locations in_doubt = written - changes;
   for_each_cell(
-      written & status_flags ? form.written_cells : form.written_cells & ~status_flags.cells(),
+      in_doubt & status_flags ? form.written_cells : form.written_cells & ~status_flags.cells(),
       [&](Cell c) {
-        if (written & Locations::of(c)) changes |= machine.changes(c);
+        if (in_doubt & Locations::of(c)) changes |= machine.changes(c);
       });
+  deletion_.changes.push_back(changes);
   path_.differs = (path_.differs - form.writes) | (changes & written);
   deletion_.members.push_back(path_.at);
   deletion_.written |= form.writes;
@@ -145,6 +148,7 @@ bool Trial<Domain>::leave_block() {
   } else if (block.exit != Block::Exit::flow && block.exit != Block::Exit::table) {
     return false;
   }
+  left_block_ = true;
   bool holds = true;
   program.for_each_successor(
       block, [&](BlockId to) { holds = holds && ++steps_ <= max_steps_ && arrive(to); });
@@ -180,17 +184,19 @@ bool Trial<Domain>::follow() {
 }
 
 template <class Domain>
-bool Trial<Domain>::run(Place seed, std::size_t max_steps) {
+bool Trial<Domain>::run(Place seed, std::size_t max_steps, std::span<const Locations> earlier) {
+  earlier_ = earlier;
   steps_ = 0;
   max_steps_ = max_steps;
   domain_.restart();
   waiting_.clear();
   joins_.clear();
   deletion_.members.clear();
+  deletion_.changes.clear();
   deletion_.passed.clear();
   deletion_.written = deletion_.restored = {};
   deletion_.stores_below = anywhere;
-  deletion_.is_split = deletion_.raises_stack = crosses_call_ = false;
+  deletion_.is_split = deletion_.raises_stack = left_block_ = crosses_call_ = false;
   path_.machine.reset();
   path_.at = seed;
   path_.differs = {};

@@ -22,6 +22,7 @@ namespace malrefine::prove {
 
 struct Deletion {
   std::vector<Place> members;
+  std::vector<x86::Locations> changes;  // for each member, what differs after it
   std::vector<Gap> passed;  // every slot passed with a live difference, with the gap before it
   x86::Locations written;
   x86::Locations restored;
@@ -39,9 +40,12 @@ class Trial {
   explicit Trial(Body& body) : body_(body), path_{.machine = {domain_, body.program.image->arch}} {}
 
   // Whether the instruction at `seed` starts a sequence of junk. Gives up after `max_steps`.
-  [[nodiscard]] bool run(Place seed, std::size_t max_steps);
+  // What differed in an `earlier` run is taken to differ, which is safe and saves comparing it.
+  [[nodiscard]] bool run(Place seed, std::size_t max_steps,
+                         std::span<const x86::Locations> earlier = {});
 
   [[nodiscard]] const Deletion& deletion() const { return deletion_; }
+  [[nodiscard]] bool left_block() const { return left_block_; }
   [[nodiscard]] std::size_t steps() const { return steps_; }
 
  private:
@@ -80,7 +84,8 @@ class Trial {
   std::vector<Path> waiting_;
   std::vector<Join> joins_;
   Deletion deletion_;
-  bool crosses_call_ = false;
+  std::span<const x86::Locations> earlier_;
+  bool left_block_ = false, crosses_call_ = false;
   std::size_t steps_ = 0, max_steps_ = 0;
 };
 

@@ -49,13 +49,15 @@ class Listing {
     const InstructionId end = std::min(begin + instructions_per_part, size_);
     // Starts early, to know whether a passage of the part before is still going on.
     InstructionId shown_to = 0;
+    BlockId cursor = begin < end ? program_.block_of(begin) : 0;
     Formatter formatter(analysis_.image->arch);
     for (InstructionId id = begin - std::min(begin, options_.context + 1);
          id < std::min(end + options_.context, size_); ++id) {
       if (marks_[id] == 0) continue;
-      const auto [from, to] = surroundings(id);
+      const auto [from, to] = surroundings(id, move_to(cursor, id));
       for (InstructionId line = std::max({from, shown_to, begin}); line < std::min(to, end); ++line)
-        append_line(out, formatter, line, line == from && (from > shown_to || shown_to == 0));
+        append_line(out, formatter, line, move_to(cursor, line),
+                    line == from && (from > shown_to || shown_to == 0));
       shown_to = to;
     }
     return out;
@@ -64,11 +66,19 @@ class Listing {
  private:
   static constexpr std::uint32_t displaced = 1U << 31;
 
+  // The block of an instruction, which is near the last one.
+  BlockId move_to(BlockId& cursor, InstructionId id) const {
+    while (program_.blocks[cursor].first > id) --cursor;
+    while (program_.end(cursor) <= id) ++cursor;
+    return cursor;
+  }
+
   // The context of an instruction, which stops at the ends of its function.
-  [[nodiscard]] std::pair<InstructionId, InstructionId> surroundings(InstructionId id) const {
+  [[nodiscard]] std::pair<InstructionId, InstructionId> surroundings(InstructionId id,
+                                                                     BlockId block) const {
     const InstructionId from = id - std::min(id, options_.context), to = id + options_.context + 1;
     const auto& blocks = program_.blocks;
-    BlockId first = program_.block_of(id), next = first + 1;
+    BlockId first = block, next = first + 1;
     while (blocks[first].first > from && !blocks[first].starts_function) --first;
     while (next < program_.block_count() && blocks[next].first < to &&
            !blocks[next].starts_function)
@@ -107,9 +117,8 @@ class Listing {
     prove::append_why(out, program_, proofs_, finding);
   }
 
-  void append_line(std::string& out, Formatter& formatter, InstructionId id,
+  void append_line(std::string& out, Formatter& formatter, InstructionId id, BlockId block,
                    bool starts_passage) const {
-    const BlockId block = program_.block_of(id);
     if (starts_passage ||
         (program_.blocks[block].first == id && program_.blocks[block].starts_function))
       append_heading(out, block);

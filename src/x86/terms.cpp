@@ -29,7 +29,11 @@ std::uint64_t hash(Kind kind, unsigned width, std::uint64_t number, std::span<co
 
 // The items of a term that is being built. One that outgrows them becomes an unknown.
 struct Terms::Items {
-  std::array<Item, 24> all;
+  // In a union, so that they are not cleared each time.
+  union {
+    std::array<Item, 24> all;
+  };
+  Items() {}
   unsigned size = 0;
   bool overflowed = false;
 
