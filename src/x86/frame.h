@@ -79,6 +79,8 @@ class FrameAnalysis {
 
   class Step;
 
+  // Returns the instruction's reach.
+  std::int32_t step(State& state, const Decoded& instruction);
   void arrive(BlockId block, const State& state);
   void visit(BlockId block);
 
