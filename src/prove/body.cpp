@@ -4,6 +4,9 @@ namespace malrefine::prove {
 
 using namespace x86;
 
+constexpr std::size_t max_needs_kept = 1 << 16;
+constexpr Slot long_run = 16;
+
 std::uint32_t Body::summary(Locations written) {
   return static_cast<std::uint32_t>(written.cells() & 0xffff) |
          (written & vector_registers ? 1U << 16 : 0) | (written & status_flags ? 1U << 17 : 0);
@@ -13,6 +16,8 @@ void Body::open(FunctionId function_id) {
   select(function_id);
   frame_.reset();
   slots_.assign(slot_count(function()), {});
+  needs_.assign(std::bit_ceil(std::min(slots_.size(), max_needs_kept)), {});
+  long_runs_.clear();
   exhausted_for_.assign(blocks().size(), {});
   if (groups().empty()) return;
   for (const BlockId block : blocks()) {
@@ -29,10 +34,11 @@ void Body::skip(Slot slot, InstructionId instruction) {
   // Junk that uses the stack is tied to the stack pointer as much as junk that moves it.
   const Locations written = form.accesses_stack ? form.writes | stack_pointer : form.writes;
   const std::uint32_t gap =
-      std::exchange(slots_[slot].gap, 1) | summary(written) |
+      slots_[slot].number | summary(written) |
       (program.instructions[instruction].has(Instruction::described) ? described : 0);
-  slots_[slot].skip = 1;
-  slots_[remaining(slot)].gap |= gap;
+  slots_[slot].number = 1;
+  slots_[slot].is_removed = true;
+  slots_[remaining(slot)].number |= gap;
 }
 
 void Body::remove(Place at, GroupId group) {
@@ -42,16 +48,19 @@ void Body::remove(Place at, GroupId group) {
 }
 
 void Body::absorb(Gap gap, GroupId group, Locations restored) {
-  if (gap.begin == gap.end || (slots_[gap.end].gap & summary(restored)) == 0) return;
+  if (gap.begin == gap.end || (slots_[gap.end].number & summary(restored)) == 0) return;
   Slot run = gap.begin;
-  for (Slot slot = gap.begin; slot < gap.end; slot += slots_[slot].gap) {
+  for (Slot slot = gap.begin; slot < gap.end;) {
     const GroupId inner = ledger.group_of(instruction({gap.block, slot}));
-    if (groups()[inner].kind == Kind::padding) continue;
-    groups().merge(group, inner);
-    if (groups()[ledger.group_of(instruction({gap.block, run}))].kind == Kind::padding) run = slot;
+    const auto known = long_runs_.extract(slot);
+    slot = known ? known.mapped() : slot + 1;
+    if (groups()[inner].kind == Kind::padding) {
+      run = slot;
+    } else {
+      groups().merge(group, inner);
+    }
   }
-  if (groups()[ledger.group_of(instruction({gap.block, run}))].kind != Kind::padding)
-    slots_[run].gap = gap.end - run;
+  if (gap.end - run >= long_run) long_runs_.emplace(run, gap.end);
 }
 
 Frame Body::analyse_frame(bool all_written) {

@@ -5,6 +5,7 @@
 // nested junk linear: each level sees its two halves side by side.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -55,18 +56,24 @@ class Body {
     return program.blocks[at.block].first + at.slot - begin(at.block);
   }
 
-  [[nodiscard]] bool remains(Slot slot) const { return slots_[slot].skip == 0; }
+  [[nodiscard]] bool remains(Slot slot) const { return !slots_[slot].is_removed; }
 
   // The first slot from this one on that has not been removed.
   [[nodiscard]] Slot remaining(Slot slot) {
-    for (; !remains(slot); slot += slots_[slot].skip)
-      slots_[slot].skip += slots_[slot + slots_[slot].skip].skip;
+    for (; !remains(slot); slot += slots_[slot].number)
+      if (const Slot next = slot + slots_[slot].number; !remains(next))
+        slots_[slot].number += slots_[next].number;
     return slot;
   }
 
   [[nodiscard]] x86::Locations& live(Slot slot) { return slots_[slot].live; }
 
-  [[nodiscard]] Needs& needs(Slot slot) { return slots_[slot].needs; }
+  // Only those set most recently are kept.
+  [[nodiscard]] Needs needs(Slot slot) const {
+    const auto& [owner, known] = needs_[slot & (needs_.size() - 1)];
+    return owner == slot ? known : Needs{};
+  }
+  void set_needs(Slot slot, Needs known) { needs_[slot & (needs_.size() - 1)] = {slot, known}; }
 
   // Where a handler may take over, it can see everything.
   [[nodiscard]] x86::Locations reads(x86::InstructionId instruction, const x86::Form& form) const {
@@ -92,7 +99,7 @@ class Body {
 
   // Whether unwind data gives the stack depth somewhere in the gap before a slot.
   [[nodiscard]] bool follows_description(Slot slot) const {
-    return (slots_[slot].gap & described) != 0;
+    return (slots_[slot].number & described) != 0;
   }
 
   // Makes the groups in a gap part of `group`, if they write something that it restores.
@@ -113,19 +120,20 @@ class Body {
  private:
   struct SlotState {
     x86::Locations live;
-    Needs needs;
-    std::uint32_t skip = 0;  // if removed: this many slots on may be the next that remains
-    // If it remains: a summary of the gap before it. If removed: this many slots are of one group.
-    std::uint32_t gap = 0;
+    // If it remains: a summary of the gap before it. If not: this many slots on may be the next.
+    std::uint32_t number : 31 = 0;
+    bool is_removed : 1 = false;
   };
 
-  static constexpr std::uint32_t described = 1U << 31;
+  static constexpr std::uint32_t described = 1U << 30;
   [[nodiscard]] static std::uint32_t summary(x86::Locations written);
   [[nodiscard]] x86::Frame analyse_frame(bool all_written);
   void skip(Slot slot, x86::InstructionId instruction);
 
   bool guarded_ = false;
   std::vector<SlotState> slots_;
+  std::vector<std::pair<Slot, Needs>> needs_;
+  std::map<Slot, Slot> long_runs_;  // of removed slots that are all in one group: start and end
   std::vector<x86::Locations> exhausted_for_;
   x86::FrameAnalysis analysis_;
   std::optional<x86::Frame> frame_;

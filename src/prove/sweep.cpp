@@ -8,6 +8,7 @@ namespace {
 using namespace x86;
 
 constexpr unsigned max_passes = 12;
+constexpr unsigned longest_listed_apart = 32;
 
 // Each instruction earns steps that any later trial may spend. That allows long trials, yet keeps
 // time linear in code where every trial would be long.
@@ -31,18 +32,23 @@ void Prover::remove_dead() {
     if (!liveness_.has_dead(block)) continue;
     GroupId previous = none;
     Locations previously_written;
+    unsigned idle_in_a_row = 0;
     for (Place at{block, body_.begin(block)}; at.slot < body_.end(block); ++at.slot) {
       const InstructionId id = body_.instruction(at);
       const Form& form = body_.program.form(id);
       if (!body_.remains(at.slot) || !liveness_.is_dead(id, form, body_.live(at.slot + 1))) {
         previously_written = {};
+        idle_in_a_row = 0;
         continue;
       }
-      const GroupId group =
-          body_.groups().add(form.writes ? Kind::dead : Kind::identity, form.writes);
+      // A computation reads better as one finding, and so does a sled of NOPs.
+      idle_in_a_row = form.writes ? 0 : idle_in_a_row + 1;
+      const bool continues =
+          (form.reads & previously_written) || idle_in_a_row > longest_listed_apart;
+      const GroupId group = continues ? previous : body_.groups().add(Kind::identity);
       body_.remove(at, group);
-      // A computation reads better as one finding.
-      if (form.reads & previously_written) body_.groups().merge(group, previous);
+      if (form.writes) body_.groups()[group].kind = Kind::dead;
+      body_.groups()[group].written |= form.writes;
       previous = group;
       previously_written = body_.groups()[group].written;
       removed_ = true;
@@ -135,12 +141,13 @@ void Prover::sweep(BlockId block) {
   const Slot begin = body_.begin(block);
   Slot slot = body_.end(block);
   Locations live = body_.live(slot) = liveness_.at_end(block);
-  Needs needs = body_.needs(slot) = needs_at_end(block);
+  Needs needs = needs_at_end(block);
+  body_.set_needs(slot, needs);
   const Locations at_end = live;
   const bool is_exhausted = body_.exhausted_for(block) == at_end;
   is_exhaustive_ = true;
   for (InstructionId id = body_.program.end(block); slot > begin;
-       body_.live(slot) = live, body_.needs(slot) = needs) {
+       body_.live(slot) = live, body_.set_needs(slot, needs)) {
     --id;
     if (!body_.remains(--slot)) continue;
     const Form& form = body_.program.form(id);

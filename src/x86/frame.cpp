@@ -61,8 +61,8 @@ void FrameAnalysis::visit(BlockId id) {
     if (relevant != 0 || (form.accesses_other && state.leftovers.any()))
       fact.reach = step(state, program_.at(instruction));
     if (!options_->facts.empty())
-      options_->facts[here] = {fact.height, std::min(fact.reach, options_->facts[here].reach),
-                               fact.exact};
+      options_->facts[here] = {fact.height, fact.exact,
+                               std::min(fact.reach, options_->facts[here].reach)};
   }
   const std::int32_t height = state.offset[cell::rsp];
   if (block.exit == Block::Exit::ret) {

@@ -17,9 +17,9 @@
 namespace malrefine::x86 {
 
 struct StackFact {
-  std::int32_t height = 0;       // the stack pointer before the instruction, perhaps estimated
+  std::int32_t height : 31 = 0;  // the stack pointer before the instruction
+  bool exact : 1 = false;        // otherwise it is an estimate
   std::int32_t reach = nowhere;  // the lowest address it accesses or makes without using rsp
-  bool exact = false;
 };
 
 struct Frame {

@@ -8,7 +8,7 @@ constexpr std::int32_t unknown_growth = 1 << 16;  // the estimate for alloca
 constexpr std::int32_t red_zone_size = 128;
 
 std::int32_t moved(std::int32_t offset, std::int64_t by) {
-  constexpr std::int64_t limit = 1 << 30;
+  constexpr std::int64_t limit = 1 << 29;
   if (offset == nowhere || offset == anywhere) return offset;
   return static_cast<std::int32_t>(
       std::clamp(offset + std::clamp(by, -limit, limit), -limit, limit));
