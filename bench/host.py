@@ -64,6 +64,9 @@ def observe(
 def wine() -> Path:
     """Wine, with its prefix set up, so that first-run messages are not taken for output."""
     launcher = require("wine")
+    # A program that starts just as an idle server is leaving can fail, so the server stays longer.
+    Path(WINE_ENVIRONMENT["WINEPREFIX"]).mkdir(exist_ok=True)
+    observe(require("wineserver"), "-p120")
     if observe(launcher, "cmd", "/c", "exit").status:
         raise Unavailable("wine does not start")
     return launcher
