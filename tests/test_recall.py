@@ -3,7 +3,7 @@
 import pytest
 
 from bench.host import Unavailable
-from bench.recall import measure
+from bench.recall import Score, measure
 
 LEAST = {
     "adjacent": 0.99,
@@ -18,26 +18,27 @@ LEAST = {
     "real kept": 0.995,
     "runs the same": 1.0,
 }
+BUILDS = [
+    ("elf64-gcc-pie", "O2"),
+    ("elf64-clang", "O0"),
+    ("elf32-gcc-pie", "O2"),
+    ("pe32-mingw", "O0"),
+    ("pe32-msvc", "O2"),
+    ("pe64-mingw", "O2"),
+    ("pe64-msvc", "O2"),
+]
 
 
-@pytest.mark.parametrize(
-    ("target", "level"),
-    [
-        ("elf64-gcc-pie", "O2"),
-        ("elf64-clang", "O0"),
-        ("elf32-gcc-pie", "O2"),
-        ("pe32-mingw", "O0"),
-        ("pe32-msvc", "O2"),
-        ("pe64-mingw", "O2"),
-        ("pe64-msvc", "O2"),
-    ],
-)
-def test_planted_junk_is_proved(program, tmp_path, target, level):
-    try:
-        score = measure(program, target, level, seed=1, folder=tmp_path)
-    except Unavailable as reason:
-        pytest.skip(str(reason))
+def test_planted_junk_is_proved(program, tmp_path):
+    # Pooled: one build has too few sequences of a class to tell 99% from 98%.
+    score, absent = Score(), []
+    for target, level in BUILDS:
+        try:
+            score += measure(program, target, level, seed=1, folder=tmp_path)
+        except Unavailable as reason:
+            absent.append(f"{target}: {reason}")
+    assert score.rate("runs the same") == 1, "\n".join(score.misses)
+    if absent:
+        pytest.skip(f"recall was not judged without {absent}")
     short = {name: score.cell(name) for name in score.tried if score.rate(name) < LEAST[name]}
     assert not short, "\n".join(score.misses)
-    if not score.tried["runs the same"]:
-        pytest.skip("recall is met, but without Wine the builds were not run")

@@ -33,10 +33,11 @@ Cleaned clean(const prove::Analysis& analysis) {
   Cleaned cleaned{.bytes = {image.file.begin(), image.file.end()}};
   for (x86::InstructionId id = 0; id < program.instructions.size(); ++id) {
     if (analysis.proofs.roles[id] != prove::Role::junk) continue;
-    ++cleaned.instructions;
+
     const Extent extent{program.offset(id), program.form(id).length};
     const auto bytes = std::span(cleaned.bytes).subspan(extent.offset, extent.size);
     if (bytes.size() == 1 && bytes.front() == nop) continue;
+    ++cleaned.instructions;
     std::ranges::fill(bytes, nop);
     auto& changes = cleaned.changes;
     if (!changes.empty() && changes.back().offset + changes.back().size == extent.offset) {

@@ -3,14 +3,34 @@
 #include <atomic>
 
 #include "base/parallel.h"
+#include "x86/imports.h"
 
 namespace malrefine::x86 {
 namespace {
+
+// As MSVC calls an import more than once: `mov esi, [ExitProcess]`, and later `call esi`.
+bool calls_exit_through_register(const Program& program, const Block& call) {
+  InstructionId id = (&call)[1].first - 1;
+  const Form& transfer = program.form(id);
+  if (transfer.flow != Flow::indirect_call || transfer.operands[0].kind != Operand::Kind::reg)
+    return false;
+  while (id-- > call.first) {
+    const Form& form = program.form(id);
+    if ((form.written_cells & bit(transfer.operands[0].reg)) == 0) continue;
+    const bool loads = form.op == Op::move && form.memory.read && !form.memory.has_registers();
+    const Import* import =
+        loads ? program.image->import_at(program.at(id).memory_offset()) : nullptr;
+    return import != nullptr && never_returns(*import);
+  }
+  return false;
+}
 
 // The only sign that an unknown callee does not return is that nonsense follows the call.
 bool returns_from(const Program& program, const Block& call) {
   if (call.exit == Block::Exit::call &&
       !program.functions[program.blocks[call.target].function].returns)
+    return false;
+  if (call.exit == Block::Exit::call_out && calls_exit_through_register(program, call))
     return false;
   const Block& site = program.blocks[call.next];
   if (program.form(site.first).unusual) return false;

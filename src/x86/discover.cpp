@@ -1,5 +1,7 @@
 #include "x86/discover.h"
 
+#include <ranges>
+
 #include "base/parallel.h"
 #include "x86/dispatch.h"
 #include "x86/gaps.h"
@@ -12,6 +14,7 @@ namespace malrefine::x86 {
 namespace {
 
 constexpr unsigned max_rechecks = 4;
+constexpr std::size_t jumps_at_once = 256;
 constexpr std::size_t min_probe_budget = 64, max_probe_budget = 4096;
 
 class Discovery {
@@ -111,15 +114,24 @@ class Discovery {
 
   // Returns whether anything changed.
   bool resolve(const std::vector<Position>& jumps) {
+    bool changed = false;
+    for (const auto some : jumps | std::views::chunk(jumps_at_once)) changed |= resolve_some(some);
+    return changed;
+  }
+
+  // Once the budget is spent, jumps stay unresolved.
+  bool resolve_some(std::span<const Position> jumps) {
     std::vector<Dispatch> found(jumps.size());
-    parallel_ranges(jumps.size(), 8, [&](std::size_t begin, std::size_t end) {
-      Terms terms;
-      TableReader tables(survey_);
-      for (std::size_t i = begin; i < end; ++i)
-        found[i] = resolve_dispatch(survey_, terms, tables, jumps[i]);
-    });
+    parallel_ranges(dispatch_budget_ == 0 ? 0 : jumps.size(), 8,
+                    [&](std::size_t begin, std::size_t end) {
+                      Terms terms;
+                      TableReader tables(survey_);
+                      for (std::size_t i = begin; i < end; ++i)
+                        found[i] = resolve_dispatch(survey_, terms, tables, jumps[i]);
+                    });
     bool changed = false;
     for (std::size_t i = 0; i < jumps.size(); ++i) {
+      dispatch_budget_ -= std::min(dispatch_budget_, found[i].cost);
       Dispatch& known = survey_.dispatches[jumps[i]];
       std::vector<Position> added;
       std::ranges::set_difference(found[i].targets, known.targets, std::back_inserter(added));
@@ -257,6 +269,7 @@ class Discovery {
   const CodeSpace& space_;
   Tracer tracer_;
   std::size_t probe_budget_;  // instructions, so that probing stays linear in the size of the code
+  std::size_t dispatch_budget_ = (16 * std::size_t{space_.size()}) + (1 << 22);  // likewise
   bool guessing_ = false;
   std::vector<Position> roots_, jumps_, mentioned_;
   std::vector<Mention> mentions_;

@@ -8,6 +8,7 @@
 
 #include "x86/execute.h"
 #include "x86/imports.h"
+#include "x86/own_address.h"
 
 namespace malrefine::x86 {
 namespace {
@@ -16,7 +17,7 @@ using Value = Terms::Value;
 
 constexpr unsigned max_steps = 20'000;     // instructions looked at, over all paths
 constexpr unsigned max_evaluations = 400;  // runs of a slice
-constexpr unsigned max_slice = 96;
+constexpr std::size_t max_slice = 96, max_short_slice = 6;
 constexpr unsigned few_jumps = 48, many_jumps = 4096;  // near one place
 constexpr unsigned guard_reach = 48;  // how many unrelated instructions may follow a bounds check
 
@@ -72,6 +73,7 @@ class Resolver {
                    : result_.targets.empty() ? import
                                              : table;
     if (result_.kind == import && !imported_) result_.kind = unknown;
+    result_.cost = steps_ + (16 * std::size_t{evaluations_}) + (4 * result_.targets.size());
     return std::move(result_);
   }
 
@@ -93,14 +95,6 @@ class Resolver {
     return true;
   }
 
-  // GCC's 32-bit code calls a function that returns its own address, and adds the way to the GOT.
-  [[nodiscard]] bool finds_got(const Decoded& instruction) const {
-    const Form& form = *instruction.form;
-    return got_ != 0 && form.op == Op::add && form.immediate_size == 4 &&
-           form.operands[0].kind == Operand::Kind::reg &&
-           survey_.space.wrap(instruction.address + instruction.immediate()) == got_;
-  }
-
   // Runs the slice, and returns the target and the conditions of its guards, nearest first.
   std::pair<Value, std::vector<std::pair<Value, bool>>> run_slice(const Path& path) {
     ++evaluations_;
@@ -113,7 +107,7 @@ class Resolver {
       } else if (step.scrambled != 0) {
         machine_.scramble(step.scrambled);
       } else if (const Decoded instruction = survey_.decode(step.position);
-                 finds_got(instruction)) {
+                 finds_got(survey_, instruction)) {
         machine_.set(instruction.form->operands[0].reg, terms_.constant(got_, 32));
       } else {
         execute(machine_, instruction);
@@ -175,6 +169,16 @@ class Resolver {
     const auto node = terms_.node(path.target);
     const bool is_pointer = node.kind == Terms::Kind::load ||
                             (node.kind == Terms::Kind::unknown && !made_by_arithmetic(path, node));
+    // An index that is worked out at length, such as a remainder, is plainer nearer to the jump.
+    const bool may_be_table = node.kind == Terms::Kind::sum ||
+                              (node.kind == Terms::Kind::load &&
+                               terms_.node(terms_.item(path.target, 0).term).item_count > 1);
+    for (std::size_t size = 0; may_be_table && size < std::min(path.slice.size(), max_short_slice);
+         ++size) {
+      Path shorter{
+          .slice = {path.slice.begin(), path.slice.begin() + static_cast<std::ptrdiff_t>(size)}};
+      if (evaluate(shorter, true)) return;
+    }
     (is_pointer ? loaded_ : computed_) = true;
   }
 

@@ -4,6 +4,8 @@ namespace malrefine::x86 {
 namespace {
 
 constexpr unsigned max_visits = 4;
+// In 32-bit Windows, the field at fs:0x18 points to the one at fs:0.
+constexpr std::int64_t thread_block_address = 0x18;
 
 }  // namespace
 
@@ -52,8 +54,11 @@ void FrameAnalysis::visit(BlockId id) {
     frame_.touches |=
         program_.instructions[instruction].has(Instruction::is_data) ? ~Cells{0} : touched;
     StackFact fact{.height = state.offset[cell::rsp], .exact = state.exact};
-    if (form.memory.per_thread && form.memory.written)
-      frame_.writes_handler_chain |= program_.at(instruction).displacement() == 0;
+    if (form.memory.per_thread) {
+      const std::int64_t field = program_.at(instruction).displacement();
+      frame_.writes_handler_chain |= field == 0 && form.memory.written;
+      frame_.finds_handler_chain |= field == 0 || field == thread_block_address;
+    }
     reads_other_ |= form.accesses_other && (form.memory.read || !form.memory.written);
     const Cells relevant = options_->pointers == bit(cell::rbp) && !form.memory.written
                                ? form.written_cells & (state.followed | options_->pointers)
@@ -68,8 +73,11 @@ void FrameAnalysis::visit(BlockId id) {
   if (block.exit == Block::Exit::ret) {
     frame_.returns_unbalanced |= height != 0;
     frame_.may_skip_caller |= height > 0 && state.called;
-    frame_.returns_elsewhere |= state.exact && (height < 0 || (height > 0 && state.called));
+    // With the frame of the last call still in place, it is likelier that the call never returns.
+    const bool is_off = state.exact && (height < 0 || (height > 0 && state.called));
+    (height == state.height_at_call ? frame_.may_skip_caller : frame_.returns_elsewhere) |= is_off;
   }
+  if (block.calls() && state.exact) state.height_at_call = height;
   if (block.calls() && (!at_call_ || at_call_->offset[cell::rsp] > height)) at_call_ = state;
   if (program_.image->format == Format::raw && state.leftovers.any() &&
       (block.exit == Block::Exit::ret || program_.jumps_out(block)))
@@ -77,8 +85,9 @@ void FrameAnalysis::visit(BlockId id) {
   frame_.jumps_with_frame |= block.jumps_to_pointer && state.exact && height < 0;
   program_.for_each_successor(block, [&](BlockId to) {
     const Block& successor = program_.blocks[to];
-    // After a call that never returns, the next function begins.
-    if (successor.function == block.function && !(block.calls() && successor.starts_function))
+    // After a call that never returns, and perhaps padding, the next function begins.
+    const bool follows_call = block.calls() || (to == block.next && height == state.height_at_call);
+    if (successor.function == block.function && !(follows_call && successor.starts_function))
       arrive(to, state);
   });
 }

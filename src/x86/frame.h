@@ -33,6 +33,7 @@ struct Frame {
   bool returns_unbalanced = false;  // as far as the estimates tell
   bool jumps_with_frame = false;    // through a pointer
   bool writes_handler_chain = false;
+  bool finds_handler_chain = false;  // and so may change it through a pointer
 };
 
 // Instructions of a function are numbered block by block, with one spare number after each block.
@@ -68,6 +69,7 @@ class FrameAnalysis {
     std::array<std::int32_t, 16> offset;  // of each register: `nowhere` if it is no stack address
     std::array<Saved, 4> saved{};         // stack addresses that were pushed
     Leftovers leftovers;
+    std::int32_t height_at_call = nowhere;
     Cells followed = 0;
     bool exact = true;        // otherwise the stack pointer's offset is an estimate
     bool exact_frame = true;  // the same, for rbp

@@ -122,6 +122,11 @@ class FrameAnalysis::Step {
     }
   }
 
+  // A compiler may take the address of a local before it has made room for it.
+  [[nodiscard]] bool names_local_early() const {
+    return !strict_ && !has_red_zone_ && form_.op == Op::lea && form_.memory.base == cell::rbp;
+  }
+
   bool write(Cell c, std::int32_t value) {
     if (c == cell::rsp) {
       const bool known = value != nowhere && value != anywhere;
@@ -136,7 +141,7 @@ class FrameAnalysis::Step {
       if (c == cell::rbp) s_.exact_frame = s_.exact;
       // It may be passed on and read anywhere, although only a known address is worth the caution.
       if (value != anywhere)
-        note(has_red_zone_ ? std::max(value, lowest_object()) : value, true, false);
+        note(has_red_zone_ ? std::max(value, lowest_object()) : value, !names_local_early(), false);
     }
     return true;
   }
@@ -246,6 +251,7 @@ class FrameAnalysis::Step {
         return write(to.reg, std::min(offset_in(to), offset_in(from)));
       case Op::exchange: {
         const std::int32_t first = offset_in(to);
+        if (to.reg == cell::rsp || from.reg == cell::rsp) lower_floor(anywhere);
         return from.reg != cell::none && write(to.reg, offset_in(from)) && write(from.reg, first);
       }
       default:
@@ -260,6 +266,8 @@ class FrameAnalysis::Step {
       write(cell::rsp, moved(height(), -unknown_growth));
       return write(from, height());
     }
+    // The new stack may be ordinary memory, which is read by its address.
+    if (value == nowhere && from != cell::rbp) lower_floor(anywhere);
     if (from == cell::rbp && value != nowhere) s_.exact = s_.exact_frame;
     return write(cell::rsp, value);
   }

@@ -1,8 +1,11 @@
 #include "x86/functions.h"
 
+#include <set>
+
 #include "base/disjoint_sets.h"
 #include "base/parallel.h"
 #include "x86/frame.h"
+#include "x86/trace.h"
 
 namespace malrefine::x86 {
 namespace {
@@ -91,10 +94,32 @@ void apply_declarations(Program& program, const std::vector<Extent>& extents) {
   }
 }
 
-// A computed jump may land anywhere between the called functions on either side of it.
+void open_functions_named_by(Program& program, FunctionId function) {
+  const auto open_at = [&](Address address) {
+    if (const BlockId after = block_from(program, address, true); after != none && after > 0)
+      program.functions[program.blocks[after - 1].function].open = true;
+  };
+  for (const BlockId block : program.blocks_of(function)) {
+    for (const InstructionId id : program.ids(block)) {
+      const Decoded instruction = program.at(id);
+      if (!instruction.form->refers) continue;
+      if (instruction.form->op == Op::lea) open_at(instruction.memory_offset());
+      if (instruction.form->immediate_size >= 4 &&
+          instruction.immediate() >= std::int64_t{lowest_plausible_address})
+        open_at(instruction.immediate());
+    }
+  }
+}
+
+// A computed jump may land anywhere between the called functions on either side of it, or in any
+// function whose address may have gone into it.
 void open_around_computed_jumps(Program& program) {
   const auto& blocks = program.blocks;
-  for (BlockId id = 0; id < program.block_count(); ++id) {
+  std::set<FunctionId> computing;
+  for (const Block& block : blocks)
+    if (block.jumps_anywhere) computing.insert(block.function);
+  for (const FunctionId function : computing) open_functions_named_by(program, function);
+  for (BlockId id = 0; id < program.block_count() && !computing.empty(); ++id) {
     if (!blocks[id].jumps_anywhere) continue;
     program.functions[blocks[id].function].open = true;
     if (program.image->function_at(program.at(blocks[id].first).address) != nullptr) continue;
@@ -132,9 +157,9 @@ void examine(Program& program, FunctionId id, FrameAnalysis& analysis) {
   }
   if (function.fixed_frame) pin_frame_pointer(program, id);
   const Frame frame = analysis.run(id, {.pointers = bit(cell::rbp)});
-  const bool seh = frame.writes_handler_chain && program.image->arch == Arch::x86 &&
-                   program.image->format != Format::elf;
-  function.guarded |= seh;
+  const bool has_seh = program.image->arch == Arch::x86 && program.image->format != Format::elf;
+  const bool seh = has_seh && frame.writes_handler_chain;
+  function.guarded |= has_seh && frame.finds_handler_chain;
   function.installs_handler = seh && frame.returns_unbalanced && !calls;
   if (frame.takes_return_address && !seh) function.returns = false;
   // A jump through a pointer is a tail call only if the frame is gone and no label has an address.

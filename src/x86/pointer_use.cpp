@@ -5,6 +5,7 @@
 
 #include "x86/execute.h"
 #include "x86/imports.h"
+#include "x86/own_address.h"
 #include "x86/samples.h"
 
 namespace malrefine::x86 {
@@ -69,6 +70,14 @@ class Follower {
     state.at = form.flow == Flow::call ? survey_.space.position_of(source.target())
                                        : mention_.source + form.length;
     const Operand& to = form.operands[0];
+    if (const Decoded first = form.flow == Flow::call ? survey_.decode(state.at) : Decoded{};
+        loads_return_address(first)) {
+      State& caller = pending_.emplace_back(state);
+      caller.at = mention_.target;
+      caller.machine.set(first.form->operands[0].reg, token);
+      caller.holders = bit(first.form->operands[0].reg) & 0xffff;
+      state.in_callee = true;
+    }
     if (form.flow == Flow::call || form.op == Op::push || form.op == Op::push_address) {
       machine.store(stack_top, machine.word(), token);
     } else if (to.kind == Operand::Kind::reg) {

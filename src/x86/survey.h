@@ -37,10 +37,7 @@ struct Dispatch {
   bool open_ended = false;  // a table that the program may change, or whose end is inferred
   std::vector<Position> targets;
   std::vector<AddressRange> tables;
-
-  [[nodiscard]] bool same_flow(const Dispatch& other) const {
-    return kind == other.kind && targets == other.targets;
-  }
+  std::size_t cost = 0;  // of finding and keeping it, in steps over one instruction
 };
 
 class Survey {

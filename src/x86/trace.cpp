@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "x86/imports.h"
+#include "x86/own_address.h"
 
 namespace malrefine::x86 {
 namespace {
@@ -92,6 +93,8 @@ bool Tracer::follow(Worker& worker, Position at, const Decoded& instruction) {
       worker.leads.mentions.push_back({.source = at, .target = next, .doubtful = true});
       return false;
     }
+    if (loads_return_address(first) && !finds_got(survey_, survey_.decode(next)))
+      worker.leads.mentions.push_back({.source = at, .target = next, .doubtful = true});
   }
   if ((survey_.span(next) & Survey::function_end) != 0) return false;
   const Import* import = import_reached(survey_, instruction);
@@ -111,9 +114,12 @@ void Tracer::add_references(Worker& worker, Position at, const Decoded& instruct
     const Position target = survey_.space.position_of(address);
     if (target != none) worker.leads.mentions.push_back({at, target, doubtful});
   };
-  const auto is_address = [&](Address value, unsigned field) {
-    if (image.relocatable) return is_relocated(image, instruction.address + field);
+  const auto is_address_at = [&](Address value, Address place) {
+    if (image.relocatable) return is_relocated(image, place);
     return survey_.space.wrap(value) >= lowest_plausible_address;
+  };
+  const auto is_address = [&](Address value, unsigned field) {
+    return is_address_at(value, instruction.address + field);
   };
 
   if (form.op == Op::push_address) {
@@ -144,6 +150,12 @@ void Tracer::add_references(Worker& worker, Position at, const Decoded& instruct
     } else if (address < image.base || !is_address(address, form.displacement_offset)) {
       return;
     }
+  }
+  // A variable that starts as an address in the code may be used to read there.
+  if (memory.read && memory.size == image.word_size() && memory.index == cell::none &&
+      (form.op == Op::move || form.op == Op::push)) {
+    const Address held = image.pointer_at(address).value_or(0);
+    if (held != 0 && is_address_at(held, address)) mention(held, true);
   }
   if (!memory.accessed() || memory.has_registers()) survey_.add_reference(address);
   if (!memory.accessed()) {
