@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <tbb/info.h>
 #include <tbb/task_arena.h>
 
@@ -7,6 +8,11 @@
 
 int main(int argc, char** argv) {
   using namespace malrefine::cli;
+  // Each change to the address space stalls every thread, so the heap moves in large steps.
+  ::mallopt(M_TOP_PAD, 16 << 20);
+  ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 128 << 20);
+
   CLI::App app("Proves which instructions of an x86 executable are junk, and removes them.",
                "malrefine");
   app.set_version_flag("--version", "malrefine " MALREFINE_VERSION);
