@@ -111,7 +111,7 @@ def run_malrefine(program: Path, sample: Sample, path: Path) -> Result:
 
 def main() -> None:
     parser = command.argument_parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=12, help="how many times to plant each program")
+    parser.add_argument("--seeds", type=int, default=12, help="times to plant each program")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="peers-") as folder:
         sample = build_sample(options.seeds, Path(folder))

@@ -40,6 +40,10 @@ REAL = {
     "a stack probe": ("x64", "or qword ptr [rsp], 0; cmp eax, ebx; ret"),
     "the slot is read": ("x86", "push eax; pop eax; mov ebx, [esp-4]; ret"),
     "the slot is uncovered": ("x86", "push eax; pop eax; lea esp, [esp-4]; pop ebx; ret"),
+    "a changed stack address may reach the slot": (
+        "x86",
+        "mov ecx, esp; push edx; mov cl, dh; pop edx; mov edx, [ecx-2]; ret",
+    ),
     "a flag for a callee": ("x86", "stc; call 1f; ret; 1:; adc eax, 0; ret"),
     "the callee returns further on": (
         "x86",

@@ -43,8 +43,8 @@ class FrameAnalysis::Step {
                      form_.op != Op::compare;
       for_each_cell(form_.written_cells & 0xffff, [&](Cell c) {
         // A stack address that is changed in place may now be any address.
-        const bool derived =
-            (form_.reads & Locations::of(c)) && !form_.barrier && s_.offset[c] != nowhere;
+        const bool derived = (Locations::of(c) - (form_.kills - form_.reads)) && !form_.barrier &&
+                             s_.offset[c] != nowhere;
         const bool advances = (form_.pointers & bit(c)) != 0 && !strict_;
         if (!advances || !derived) write(c, derived ? anywhere : nowhere);
       });

@@ -27,7 +27,8 @@ TEST(NearJunk, RawCode) {
   replay_all(Format::raw, {
       {"a slot is read after the stack grows over it again",
        "push eax; pop eax; sub esp, 4; pop ebx; ret"},
-      {"such a slot is live where control leaves", "push ecx; pop ecx; lea esp, [esp-4]"},
+      {"a slot that the stack grew over is live where control leaves",
+       "push ecx; pop ecx; lea esp, [esp-4]"},
       {"a jump that only a detour leads to does not fall through",
        "push eax; jmp L3; L1:; jmp L4; L2:; ret; L3:; pop eax; jmp L1; L4:; pop ecx; jmp L2"},
       {"a loop is made of jumps that each look like a detour",
