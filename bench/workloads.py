@@ -35,9 +35,10 @@ _COREUTILS_PROGRAMS = """sort uniq head cut tail tac nl paste expand tr fold fmt
 sha256sum sha512sum b2sum cksum base64 od seq factor numfmt shuf join comm date expr mkdir split cp
 ls cat dd stat rm"""
 
+# Through a pipe, or gzip would store the time of the file.
 _COMPRESS = """
 for options in {options}; do for file in text binary; do
-  {tool} $options <$file >packed; cksum packed; {tool} -d <packed | cmp - $file
+  cat $file | {tool} $options >packed; cksum packed; {tool} -d <packed | cmp - $file
 done; done
 head -c 999 packed | {tool} -d 2>/dev/null >partial || echo refused
 """
