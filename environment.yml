@@ -15,6 +15,8 @@ dependencies:
   - libarrow=25.0=*cpu
   - libhwy=1.4
   - liblief=0.17
+  - liblightgbm=4.7=cpu*
+  - libparquet=25.0=*cpu
   - libtorch=2.13=cpu_generic*
   - nlohmann_json=3.12
   - onnxruntime-cpp=1.24=*cpu
@@ -25,12 +27,15 @@ dependencies:
   - clang=22.1
   - compiler-rt=22.1
   - gtest=1.17
+  - lightgbm=4.7
   - lld=22.1
   - llvm-tools=22.1
+  - pyarrow-core=25.0
   - pytest=9.1
   - python=3.12
   - pytorch=2.13=cpu_generic*
   - safetensors=0.8
+  - scikit-learn=1.9
   - unicorn=2.1
   # Linters
   - clang-tools=22.1

@@ -7,9 +7,11 @@ find_package(LIEF REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(onnxruntime REQUIRED)
 find_package(OpenSSL REQUIRED)
+find_package(Parquet REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(TBB REQUIRED)
 find_package(Torch REQUIRED)
+find_library(LIGHTGBM_LIBRARY _lightgbm REQUIRED)
 find_library(EDLIB_LIBRARY libedlib.a REQUIRED)
 # Not find_package: Debian's CMake files for Zydis add a bare -lZycore that fails to link.
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
@@ -40,29 +42,36 @@ add_layer(patch malrefine_prove)
 add_layer(stream malrefine_prove)
 add_layer(model malrefine_stream)
 add_layer(refiner malrefine_model hwy::hwy)
+add_layer(ember malrefine_base hwy::hwy)
+# The vectors must equal the reference's bit for bit.
+target_compile_options(malrefine_ember PRIVATE -ffp-contract=off)
 add_layer(report malrefine_prove nlohmann_json::nlohmann_json)
 
 # The layers below take long to load, so only malrefine-learn has them.
 add_layer(data malrefine_stream Arrow::arrow_shared)
-add_layer(detect malrefine_model Eigen3::Eigen onnxruntime::onnxruntime ${EDLIB_LIBRARY})
+add_layer(table malrefine_data malrefine_ember Parquet::parquet_shared)
+add_layer(detect malrefine_model malrefine_table Eigen3::Eigen onnxruntime::onnxruntime
+          ${EDLIB_LIBRARY} ${LIGHTGBM_LIBRARY})
 add_layer(perturb malrefine_detect)
 add_layer(learn malrefine_data malrefine_perturb malrefine_refiner torch)
-add_layer(metrics nlohmann_json::nlohmann_json)
+add_layer(metrics malrefine_base nlohmann_json::nlohmann_json)
 add_layer(evaluate malrefine_learn malrefine_metrics)
-foreach(layer model refiner data detect perturb learn metrics evaluate)  # they gain nothing by it
+add_layer(audit malrefine_evaluate)
+# They gain nothing by it.
+foreach(layer model refiner ember data table detect perturb learn metrics evaluate audit)
   set_property(TARGET malrefine_${layer} PROPERTY INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
 endforeach()
 
 add_layer(cli malrefine_patch malrefine_refiner malrefine_report CLI11::CLI11)
 target_compile_definitions(malrefine_cli PUBLIC CLI11_COMPILE)
 target_compile_options(malrefine_cli PUBLIC -O1)  # no time is spent here, except in compiling
-foreach(layer cli evaluate)
+foreach(layer cli evaluate audit)
   target_compile_definitions(malrefine_${layer} PRIVATE MALREFINE_VERSION="${PROJECT_VERSION}")
 endforeach()
 
 file(GLOB learning_commands CONFIGURE_DEPENDS cli/learning/*.cpp)
 add_executable(malrefine-learn ${learning_commands})
-target_link_libraries(malrefine-learn PRIVATE malrefine_cli malrefine_evaluate)
+target_link_libraries(malrefine-learn PRIVATE malrefine_cli malrefine_audit)
 
 add_executable(malrefine cli/main/main.cpp)
 target_link_libraries(malrefine PRIVATE malrefine_cli)
