@@ -21,7 +21,8 @@ add_unit_tests(binary binary malrefine_binary)
 add_unit_tests(x86 x86 malrefine_x86 ${UNICORN_LIBRARY})
 add_unit_tests(prove prove malrefine_prove ${UNICORN_LIBRARY})
 # Together, as each program would optimise the whole prover again when it is linked.
-add_unit_tests(learning "stream;refiner;data;detect;perturb;learn;metrics" malrefine_evaluate)
+add_unit_tests(learning "stream;refiner;data;table;detect;perturb;learn;metrics;audit"
+               malrefine_audit)
 target_sources(test_learning PRIVATE unit/prove/assembler.cpp)
 
 add_subdirectory(fuzz)
