@@ -27,7 +27,7 @@ endforeach()
 
 # One library for each folder. A layer may use only the layers above it.
 function(add_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/v[23]/*.cpp)
   add_library(malrefine_${name} STATIC ${sources})
   target_include_directories(malrefine_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(malrefine_${name} PUBLIC ${ARGN})

@@ -1,0 +1,33 @@
+// Raw records as lines of JSON, with the keys of the published data sets.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "ember/record.h"
+
+namespace malrefine::ember {
+
+// Keeps its buffers from one line to the next; each thread needs its own.
+class RecordParser {
+ public:
+  RecordParser();
+  RecordParser(const RecordParser&) = delete;
+  RecordParser& operator=(const RecordParser&) = delete;
+  ~RecordParser();
+
+  // Tells the version from the record itself. Unknown keys are skipped.
+  [[nodiscard]] Result<Record> parse(std::string_view line);
+
+ private:
+  struct Buffers;
+  std::unique_ptr<Buffers> buffers_;
+};
+
+// Appends one object and no line break. `label` and `damage` are written if the record has them.
+// `more` is JSON for further members, such as `"file":"a.exe"`.
+void append_json(std::string& out, const Record& record, std::string_view more = {});
+
+}  // namespace malrefine::ember
