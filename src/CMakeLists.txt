@@ -69,9 +69,12 @@ foreach(layer cli evaluate audit)
   target_compile_definitions(malrefine_${layer} PRIVATE MALREFINE_VERSION="${PROJECT_VERSION}")
 endforeach()
 
+add_library(malrefine_cli_tables STATIC cli/tables/options.cpp)
+target_link_libraries(malrefine_cli_tables PUBLIC malrefine_cli malrefine_table)
+
 file(GLOB learning_commands CONFIGURE_DEPENDS cli/learning/*.cpp)
 add_executable(malrefine-learn ${learning_commands})
-target_link_libraries(malrefine-learn PRIVATE malrefine_cli malrefine_audit)
+target_link_libraries(malrefine-learn PRIVATE malrefine_cli_tables malrefine_audit)
 
 add_executable(malrefine cli/main/main.cpp)
 target_link_libraries(malrefine PRIVATE malrefine_cli)
