@@ -54,7 +54,7 @@ add_layer(detect malrefine_model malrefine_table Eigen3::Eigen onnxruntime::onnx
           ${EDLIB_LIBRARY} ${LIGHTGBM_LIBRARY})
 add_layer(perturb malrefine_detect)
 add_layer(learn malrefine_data malrefine_perturb malrefine_refiner torch)
-add_layer(metrics malrefine_base nlohmann_json::nlohmann_json)
+add_layer(metrics malrefine_base hwy::hwy_contrib nlohmann_json::nlohmann_json)
 add_layer(evaluate malrefine_learn malrefine_metrics)
 add_layer(audit malrefine_evaluate)
 # They gain nothing by it.

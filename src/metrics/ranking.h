@@ -20,8 +20,8 @@ struct Point {
 struct Ranking {
   Estimate auc;  // with DeLong's interval; from 0 to 1 if a class has only one sample
   double average_precision = 0;
-  // At most about 200 of the true points each, from the strictest threshold on. They lie closest
-  // where false positives are rare, since that is where a detector is run.
+  // About 200 of the true points each, and at most 402, from the strictest threshold on. They lie
+  // closest where false positives are rare, since that is where a detector is run.
   std::vector<Point> roc;               // false-positive rate, recall
   std::vector<Point> precision_recall;  // recall, precision
 };

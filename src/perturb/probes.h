@@ -42,6 +42,8 @@ struct ProbeSizes {
   double injection = 0.01;  // the share of features that take a benign row's value
   double centroid = 0.25;   // the share of the way to the benign mean, in scaled space
   double histogram = 0.5;   // the weight of the moving average in both of EMBER's histograms
+
+  [[nodiscard]] double of(Probe probe) const;
 };
 
 class Probes {
@@ -80,11 +82,11 @@ class Probes {
   struct Row;
 
   void prepare();
-  void add_noise(const Row& row, double deviation, Random random) const;
+  void add_noise(const Row& row, float deviation, Random random) const;
   void drop(const Row& row, double t, Random random) const;
   void inject(const Row& row, double t, Random random) const;
-  void approach_centroid(const Row& row, double share) const;
-  void smooth_histogram(const Row& row, std::size_t first, double weight) const;
+  void approach_centroid(const Row& row, float share) const;
+  void smooth_histograms(const Row& row, float weight) const;
   void follow_scaled(const Row& row) const;
 
   table::Scaler scaler_;

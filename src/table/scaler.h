@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "table/scaler_kernels.h"
 #include "table/table.h"
 
 namespace malrefine::table {
@@ -48,6 +49,7 @@ class Scaler {
 
  private:
   void prepare();
+  [[nodiscard]] kernels::Factors factors_from(std::size_t first) const;
 
   Columns columns_;
   Findings findings_;
