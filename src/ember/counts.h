@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "base/bytes.h"
@@ -12,7 +11,7 @@
 
 namespace malrefine::ember {
 
-// Counts a file once, and keeps the totals at up to 4096 points along it. The counts of any part
+// Counts a file once, and keeps the totals at up to 16384 points along it. The counts of any part
 // then cost only its two ragged ends, so thousands of overlapping sections stay cheap.
 class CountedFile {
  public:
@@ -25,8 +24,6 @@ class CountedFile {
   [[nodiscard]] ByteCounts counts(std::uint64_t offset, std::uint64_t size) const;
 
  private:
-  [[nodiscard]] ByteCounts counts_before(std::size_t end) const;
-
   Bytes file_;
   std::size_t stride_;
   std::vector<ByteCounts> totals_;  // of the first `index * stride_` bytes

@@ -1,6 +1,7 @@
 // Raw records as lines of JSON, with the keys of the published data sets.
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -9,6 +10,8 @@
 #include "ember/record.h"
 
 namespace malrefine::ember {
+
+inline constexpr std::size_t max_record_length = std::size_t{256} << 20;
 
 // Keeps its buffers from one line to the next; each thread needs its own.
 class RecordParser {
@@ -26,8 +29,8 @@ class RecordParser {
   std::unique_ptr<Buffers> buffers_;
 };
 
-// Appends one object and no line break. `label` and `damage` are written if the record has them.
-// `more` is JSON for further members, such as `"file":"a.exe"`.
-void append_json(std::string& out, const Record& record, std::string_view more = {});
+// Appends one object and no line break. `label`, `class`, `path` and `damage` are written if the
+// record has them.
+void append_json(std::string& out, const Record& record);
 
 }  // namespace malrefine::ember

@@ -26,6 +26,9 @@ struct Named {
 [[nodiscard]] std::string machine_name(Version version, std::uint32_t value);
 [[nodiscard]] std::string subsystem_name(Version version, std::uint32_t value);
 
+inline constexpr std::string_view machine_prefix = "IMAGE_FILE_MACHINE_";
+inline constexpr std::string_view subsystem_prefix = "IMAGE_SUBSYSTEM_";
+
 // clang-format off
 inline constexpr auto coff_flags_v2 = std::to_array<Named>({
     {"RELOCS_STRIPPED", 0x1}, {"EXECUTABLE_IMAGE", 0x2}, {"LINE_NUMS_STRIPPED", 0x4},

@@ -110,6 +110,7 @@ struct Record {
   std::string sha256;
   std::optional<std::int32_t> label;  // as published: 0 benign, 1 malicious, -1 unlabelled
   std::string damage;                 // empty, or a few words on what is wrong with a damaged PE
+  std::string path, class_name;       // ours: where the file was found, and its label as a text
 
   ByteCounts histogram{}, byteentropy{};
   Strings strings;
@@ -124,6 +125,7 @@ struct Record {
   std::vector<Directory> directories;
 
   // v3. Its blocks from `header` on are written empty unless `general.is_pe` is set.
+  bool empty_section_block = false;  // unlike a PE without sections, it has no `entry` to hash
   DosHeader dos;
   Overlay overlay;
   Relocations relocations;
