@@ -4,6 +4,8 @@
 #pragma once
 
 #include <array>
+#include <complex>
+#include <cstdint>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -21,8 +23,8 @@ class Escape {
   static constexpr std::array<std::string_view, 5> summary_names{"mean", "deviation", "minimum",
                                                                  "maximum", "not_escaping"};
 
-  // Takes the median and the interquartile range of each latent. There must be two latents at
-  // least; an odd one at the end is not used.
+  // Takes the median and the interquartile range of each latent; a range of zero counts as 1. There
+  // must be two latents at least, and an odd one at the end is not used.
   [[nodiscard]] static Escape fit(MatrixView z);
 
   // Its keys start with "escape.", so it can share a file.
@@ -39,6 +41,9 @@ class Escape {
  private:
   std::vector<float> medians_, spreads_;
 };
+
+// For each c, the first step with |w| > 2, or `Escape::iterations` + 1 if there is none.
+[[nodiscard]] std::vector<std::int32_t> escape_steps(std::span<const std::complex<float>> points);
 
 // Latent escape divergence: the mean absolute difference of two rows' times, without the summaries.
 [[nodiscard]] double led(std::span<const float> before, std::span<const float> after);

@@ -19,7 +19,8 @@ namespace malrefine::learn {
 
 struct FlowData {
   MatrixView start;
-  // One for each probe, row for row; equal to the start where the probe leaves a row alone.
+  // One for each probe, row for row; equal to the start where the probe leaves a row alone. With
+  // none, no row moves.
   std::vector<MatrixView> ends;
   std::span<const std::uint8_t> positive;  // for each row of `start`
   std::span<const std::size_t> rows;       // those to train on
@@ -27,8 +28,9 @@ struct FlowData {
 
 struct FlowOptions {
   std::size_t epochs = 25;
-  std::size_t batch = 0;  // 0 chooses it by the number of rows
-  double rate = 5e-3;     // Adam's, at its peak
+  std::size_t batch = 0;      // 0 chooses it by the number of rows
+  double rate = 5e-3;         // of Adam; it falls linearly to zero
+  double gradient_limit = 1;  // on its length, so that an outlier cannot stall Adam
   double residual_weight = 0.5, energy_weight = 1e-4;
 };
 
@@ -42,7 +44,7 @@ struct FlowLoss {
   double total = 0, transition = 0, bce = 0, residual = 0, energy = 0;
 };
 
-class FlowNetwork;
+struct FlowNetwork;
 
 class Flow {
  public:
