@@ -21,8 +21,9 @@ class RecordParser {
   RecordParser& operator=(const RecordParser&) = delete;
   ~RecordParser();
 
-  // Tells the version from the record itself. Unknown keys are skipped.
-  [[nodiscard]] Result<Record> parse(std::string_view line);
+  // Tells the version from the record itself. Unknown keys are skipped. The text or number under
+  // `class_key`, such as `family`, becomes the record's `class_name`.
+  [[nodiscard]] Result<Record> parse(std::string_view line, std::string_view class_key = "class");
 
  private:
   struct Buffers;
