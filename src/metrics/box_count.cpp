@@ -43,7 +43,7 @@ Cloud cloud_of(MatrixView points) {
 }
 
 struct Range {
-  double least = INFINITY, most = -INFINITY;
+  double least = HUGE_VAL, most = -HUGE_VAL;
 
   void add(double x) {
     least = std::min(least, x);

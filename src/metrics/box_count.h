@@ -4,7 +4,7 @@
 // A plain count of a few hundred points reads low twice over: coarse boxes stick out past the
 // cloud, and fine ones are empty only because the sample is small. So the cloud is turned, never
 // stretched, until the grid fits it tightly, and the boxes that the sample missed are estimated.
-// A cloud whose edges thin out still reads low: a normal one in the plane gives about 1.75.
+// A cloud whose edges thin out still reads low: a normal one in the plane gives about 1.7.
 #pragma once
 
 #include <optional>
