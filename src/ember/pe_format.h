@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -21,6 +22,13 @@ template <class T>
   std::memcpy(&value, stored->data(), sizeof(T));
   return value;
 }
+
+template <class T>
+[[nodiscard]] bool is_zero(const T& stored) {
+  return std::bit_cast<std::array<char, sizeof(T)>>(stored) == std::array<char, sizeof(T)>{};
+}
+
+inline constexpr std::uint16_t machine_x86 = 0x14c, machine_x64 = 0x8664, machine_ia64 = 0x200;
 
 struct CoffHeader {
   std::uint16_t machine, section_count;

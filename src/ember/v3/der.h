@@ -1,0 +1,106 @@
+// A cursor over ASN.1 values, on OpenSSL's reader of tags and lengths. OpenSSL's own PKCS#7 and
+// X.509 decoders accept other signatures than the reference does, and spend most of their time on
+// public keys that nobody asks for.
+//
+// The cursors over one record share a flag. Once anything is not as expected it is set, and from
+// then on every cursor is empty, so a caller reads straight on and looks at the flag at the end.
+#pragma once
+
+#include <openssl/asn1.h>
+#include <openssl/err.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "base/bytes.h"
+
+namespace malrefine::ember::v3 {
+
+// The first byte of a value.
+namespace tag {
+inline constexpr std::uint8_t integer = 2, bits = 3, octets = 4, null = 5, oid = 6, utf8 = 12;
+inline constexpr std::uint8_t ascii = 22, utc_time = 23, generalised_time = 24, utf16 = 30;
+inline constexpr std::uint8_t sequence = 0x30, set = 0x31, constructed = 0x20;
+constexpr std::uint8_t field(int number) { return static_cast<std::uint8_t>(0xa0 + number); }
+constexpr std::uint8_t plain_field(int number) { return static_cast<std::uint8_t>(0x80 + number); }
+}  // namespace tag
+
+class Der {
+ public:
+  static constexpr int max_depth = 128;
+
+  Der(Bytes values, bool& has_failed) : rest_(values), has_failed_(&has_failed) {}
+
+  // The tag of the value whose contents these are.
+  [[nodiscard]] std::uint8_t tag() const { return tag_; }
+  [[nodiscard]] std::string_view text() const { return as_text(rest_); }
+  [[nodiscard]] bool has_more() const { return !*has_failed_ && !rest_.empty(); }
+  void require(bool condition) const { *has_failed_ |= !condition; }
+
+  // Each steps over the next value and returns its contents.
+  Der take() {
+    const auto value = has_more() && depth_ < max_depth ? measure(rest_, 0) : std::nullopt;
+    require(value.has_value());
+    Der contents({}, *has_failed_);
+    if (!value) return contents;
+    contents.rest_ = value->contents;
+    contents.tag_ = std::to_integer<std::uint8_t>(rest_.front());
+    contents.depth_ = depth_ + 1;
+    rest_ = rest_.subspan(value->size);
+    return contents;
+  }
+  Der take(std::uint8_t wanted) {
+    require(is_next(wanted));
+    return take();
+  }
+  std::optional<Der> take_if(std::uint8_t wanted) {
+    return is_next(wanted) ? std::optional(take()) : std::nullopt;
+  }
+  // The same, where there must be no other value.
+  Der take_only(std::uint8_t wanted) {
+    const Der contents = take(wanted);
+    require(!has_more());
+    return contents;
+  }
+
+ private:
+  struct Value {
+    Bytes contents;
+    std::size_t size;  // with the tag, the length and any end mark
+  };
+
+  [[nodiscard]] bool is_next(std::uint8_t wanted) const {
+    return has_more() && rest_.front() == std::byte{wanted};
+  }
+
+  // A value of indefinite length is walked to find its end, so few of them may nest.
+  static std::optional<Value> measure(Bytes bytes, int open_values) {
+    constexpr int is_error = 0x80, is_indefinite = 1, max_open_values = 16;
+    const auto* start = reinterpret_cast<const unsigned char*>(bytes.data());
+    const auto* next = start;
+    long length = 0;
+    int number = 0, group = 0;
+    const int kind = ASN1_get_object(&next, &length, &number, &group, std::ssize(bytes));
+    if ((kind & is_error) != 0 || open_values > max_open_values) {
+      ERR_clear_error();
+      return std::nullopt;
+    }
+    const auto begin = static_cast<std::size_t>(next - start);
+    std::size_t end = begin + static_cast<std::size_t>(length);
+    if ((kind & is_indefinite) == 0) return Value{bytes.subspan(begin, end - begin), end};
+    while (read_le<std::uint16_t>(bytes, end) != 0) {
+      const auto inner = measure(bytes.subspan(end), open_values + 1);
+      if (!inner) return std::nullopt;
+      end += inner->size;
+    }
+    return Value{bytes.subspan(begin, end - begin), end + 2};
+  }
+
+  Bytes rest_;
+  bool* has_failed_;
+  std::uint8_t tag_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace malrefine::ember::v3
