@@ -53,6 +53,11 @@ void Image::claim(const pe::SectionHeader& section) {
   shifts_[end] = after;
 }
 
+std::optional<std::uint64_t> Image::word_at(std::uint64_t offset) const {
+  if (headers_.is_64()) return read_le<std::uint64_t>(file_, offset);
+  return read_le<std::uint32_t>(file_, offset);
+}
+
 std::optional<pe::Directory> Image::directory(pe::DirectoryIndex index) const {
   if (directories_.empty() || directories_[index].address == 0) return std::nullopt;
   return directories_[index];

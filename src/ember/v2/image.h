@@ -27,6 +27,13 @@ class Image {
   [[nodiscard]] const std::vector<pe::SectionHeader>& sections() const { return sections_; }
   [[nodiscard]] const std::vector<pe::Directory>& directories() const { return directories_; }
 
+  [[nodiscard]] bool fits(std::uint64_t offset, std::uint64_t size) const {
+    return slice(file_, offset, size).has_value();
+  }
+  // Of a thunk or an absolute address.
+  [[nodiscard]] std::size_t word_size() const { return headers_.is_64() ? 8 : 4; }
+  [[nodiscard]] std::optional<std::uint64_t> word_at(std::uint64_t offset) const;
+
   // Nothing if its address is 0.
   [[nodiscard]] std::optional<pe::Directory> directory(pe::DirectoryIndex index) const;
   [[nodiscard]] std::uint64_t offset_of(std::uint64_t address) const;

@@ -86,14 +86,12 @@ class ImportReader {
   }
 
   [[nodiscard]] std::optional<std::uint64_t> thunk_at(std::uint64_t offset) const {
-    if (offset == 0) return std::nullopt;
-    if (image_.headers().is_64()) return read_le<std::uint64_t>(image_.bytes(), offset);
-    return read_le<std::uint32_t>(image_.bytes(), offset);
+    return offset == 0 ? std::nullopt : image_.word_at(offset);
   }
 
   Outcome read_thunks(const pe::ImportDescriptor& descriptor, std::string_view library,
                       Texts& functions) {
-    const std::size_t width = image_.headers().is_64() ? 8 : 4;
+    const std::size_t width = image_.word_size();
     const auto known = known_ordinals(library);
     std::uint64_t offset = table_at(descriptor.lookup_table);
     const bool has_lookup_table = thunk_at(offset).has_value();
