@@ -98,7 +98,7 @@ def train_flow(
 def flow_features(flow: Flow, z: Floats) -> Floats:
     """Risk, residual, velocity, gradient, displacement and du/dt."""
     pieces = []
-    for piece in bounded(z).split(PIECE):
+    for piece in torch.split(bounded(z), PIECE):
         t = piece.new_zeros(len(piece), 1)
         v, u, slope, residual = flow.field(piece, t)
         moved = v / EULER_STEPS
@@ -118,7 +118,7 @@ def fit_escape(z: Floats) -> tuple[Floats, Floats]:
 
 def escape_features(z: Floats, medians: Floats, spreads: Floats) -> Floats:
     """The times, then their mean, deviation, minimum, maximum and share that does not escape."""
-    pieces = []
+    pieces: list[Floats] = []
     for first in range(0, len(z), PIECE // 4):
         scaled = (z[first : first + PIECE // 4] - medians) / spreads
         c = (REACH * np.tanh(scaled)).view(np.complex64)
@@ -130,6 +130,9 @@ def escape_features(z: Floats, medians: Floats, spreads: Floats) -> Floats:
                 w += c
         times = np.minimum(steps, ITERATIONS) / np.float32(ITERATIONS)
         staying = (steps > ITERATIONS).mean(1, dtype=np.float32)
-        summaries = [times.mean(1), times.std(1), times.min(1), times.max(1), staying]
-        pieces.append(np.column_stack([times, *summaries]))
+        pieces.append(
+            np.column_stack(
+                [times, times.mean(1), times.std(1), times.min(1), times.max(1), staying]
+            )
+        )
     return np.concatenate(pieces)

@@ -126,7 +126,7 @@ class Pass final : public FlowPass {
     FlowLoss loss;
     for (std::size_t row = 0; row < paths.size(); ++row)
       judge(row, paths[row].positive, 1 / static_cast<float>(paths.size()), options, loss);
-    for (Block* seed : {&moves_, &errors_[depth], &tangents_[0]})
+    for (Block* seed : {&moves_, &errors_.back(), &tangents_.front()})
       std::fill((*seed)[paths.size()], (*seed)[rows_], 0);
     loss.total = loss.transition + loss.bce + (options.residual_weight * loss.residual) +
                  (options.energy_weight * loss.energy);
