@@ -4,7 +4,7 @@
 set -euo pipefail
 malrefine=$(realpath "$1")
 programs=$(realpath "$(dirname "$0")/../programs")
-mkdir -p "$2"/{executable,model,raw,streams,undo,zip}
+mkdir -p "$2"/{ember_pe,executable,model,raw,streams,undo,zip}
 seeds=$(realpath "$2")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -32,6 +32,8 @@ for machine in i686 x86_64; do
       >link.log 2>&1 || { cat link.log >&2 && exit 1; }
   done
 done
+
+cp "$seeds"/executable/*.exe "$seeds/ember_pe"
 
 # push eax; inc ebx; jmp short +0; dec ebx; pop eax; cmp eax, ebx; ret
 printf '\x50\xff\xc3\xeb\x00\xff\xcb\x58\x39\xd8\xc3' >junk
