@@ -14,8 +14,10 @@ namespace malrefine::ember {
 namespace {
 
 using simdjson::ondemand::json_type;
+using Field = simdjson::ondemand::field;
 using Object = simdjson::ondemand::object;
-using Value = simdjson::ondemand::value;
+// Passed by reference: copying one just after it was made stalls the processor.
+using Value = simdjson::ondemand::value&;
 
 // No sum of such numbers, over all that a line can hold, is too large for a float.
 constexpr double largest_number = 0x1p64;
@@ -31,7 +33,7 @@ struct BadValue {
 
 class Reader {
  public:
-  explicit Reader(std::string_view class_key) : class_key_(class_key) {}
+  Reader(std::string_view class_key, Texts& scratch) : class_key_(class_key), scratch_(scratch) {}
 
   Result<Record> read_record(simdjson::ondemand::parser& parser,
                              simdjson::padded_string_view line) {
@@ -83,12 +85,12 @@ class Reader {
   }
 
   // Keys hardly ever hold escapes, and comparing them in place is faster.
-  static std::string_view key_of(simdjson::ondemand::field& field) {
+  static std::string_view key_of(Field& field) {
     const std::string_view key = field.escaped_key();
     return key.contains('\\') ? field.unescaped_key() : key;
   }
 
-  std::string_view record_key_of(simdjson::ondemand::field& field) const {
+  std::string_view record_key_of(Field& field) const {
     const std::string_view key = key_of(field);
     if (key == class_key_) return "class";
     return key == "class" ? "" : key;
@@ -100,7 +102,7 @@ class Reader {
     const std::string_view outer_key = key_;
     std::uint64_t seen = 0;
     bool has_keys = false;
-    for (simdjson::ondemand::field field : object) {
+    for (Field field : object) {
       has_keys = true;
       const std::string_view found = outer_key.empty() ? record_key_of(field) : key_of(field);
       std::uint64_t bit = 1;
@@ -135,18 +137,21 @@ class Reader {
     number = value.type() == json_type::boolean ? double(bool(value)) : double(value);
     if (std::abs(number) > largest_number) throw BadValue{"has a number beyond 2^64"};
   }
-  static void read(Value value, std::uint64_t& number) {
-    if (value.get_uint64().get(number) == simdjson::SUCCESS) [[likely]]
-      return;
+  static std::uint64_t whole_number(simdjson::ondemand::value value) {
     double real = 0;
     read(value, real);
     if (real < 0 || real != std::floor(real)) throw BadValue{"must be whole and not negative"};
-    number = real == largest_number ? UINT64_MAX : static_cast<std::uint64_t>(real);
+    return real == largest_number ? UINT64_MAX : static_cast<std::uint64_t>(real);
+  }
+  [[gnu::always_inline]] static void read(Value value, std::uint64_t& number) {
+    if (value.get_uint64().get(number) != simdjson::SUCCESS) [[unlikely]]
+      number = whole_number(value);
   }
   static void read(Value value, std::string& text) { text = std::string_view(value); }
-  static void read(Value value, Texts& texts) {
-    texts.clear();
-    for (const std::string_view text : value.get_array()) texts.push_back(text);
+  void read(Value value, Texts& texts) {
+    scratch_.clear();
+    for (const std::string_view text : value.get_array()) scratch_.push_back(text);
+    texts = scratch_;
   }
   static void read(Value value, Remark<std::string> remark) {
     if (value.type() == json_type::string)
@@ -169,23 +174,23 @@ class Reader {
   template <std::size_t size>
   static void read(Value value, std::array<std::uint64_t, size>& numbers) {
     std::size_t count = 0;
-    for (Value element : value.get_array())
-      if (++count <= size) read(element, numbers[count - 1]);
+    for (auto element : value.get_array())
+      if (++count <= size) read(element.value(), numbers[count - 1]);
     if (count != size) throw BadValue{std::format("has {} values in place of {}", count, size)};
   }
   static void read(Value value, std::vector<std::uint64_t>& numbers) {
     numbers.clear();
-    for (Value element : value.get_array()) read(element, numbers.emplace_back());
+    for (auto element : value.get_array()) read(element.value(), numbers.emplace_back());
   }
   static void read(Value value, Patterns& counts) {
-    for (simdjson::ondemand::field field : value.get_object()) {
+    for (Field field : value.get_object()) {
       const std::size_t index = pattern_index(key_of(field));
       if (index < counts.size()) read(field.value(), counts[index]);
     }
   }
-  static void read(Value value, std::vector<Library>& imports) {
+  void read(Value value, std::vector<Library>& imports) {
     imports.clear();
-    for (simdjson::ondemand::field field : value.get_object()) {
+    for (Field field : value.get_object()) {
       Library& library = add_to(imports);
       library.name = key_of(field);
       read(field.value(), library.functions);
@@ -193,7 +198,7 @@ class Reader {
   }
   void read(Value value, std::vector<Section>& sections) {
     sections.clear();
-    for (Value element : value.get_array()) read(element, add_to(sections));
+    for (auto element : value.get_array()) read(element.value(), add_to(sections));
   }
   void read(Value value, DirectoryBlock<Record> block) {
     block.record.directories.clear();
@@ -220,7 +225,8 @@ class Reader {
   void read(Value value, auto& part) { read_object(value, part); }
 
   std::string_view class_key_;
-  std::string_view key_;                      // whose value is being read
+  Texts& scratch_;        // grows once, so that each list is allocated at its final size
+  std::string_view key_;  // whose value is being read
   std::string_view missing_v2_, missing_v3_;  // the first key that each version misses
   bool looks_like_v3_ = false;
 };
@@ -230,6 +236,7 @@ class Reader {
 struct RecordParser::Buffers {
   simdjson::ondemand::parser parser;
   std::string line;
+  Texts texts;
 };
 
 RecordParser::RecordParser() : buffers_(std::make_unique<Buffers>()) {}
@@ -242,8 +249,9 @@ Result<Record> RecordParser::parse(std::string_view line, std::string_view class
   }
   std::string& padded = buffers_->line;
   padded.assign(line).append(simdjson::SIMDJSON_PADDING, ' ');
-  return Reader(class_key).read_record(
-      buffers_->parser, simdjson::padded_string_view(padded.data(), line.size(), padded.size()));
+  return Reader(class_key, buffers_->texts)
+      .read_record(buffers_->parser,
+                   simdjson::padded_string_view(padded.data(), line.size(), padded.size()));
 }
 
 }  // namespace malrefine::ember

@@ -39,7 +39,7 @@ void put_numbers(Sheet& sheet, Version version, const auto& part, std::string_vi
 
 void put_shares(Sheet& sheet, std::string_view field, const ByteCounts& counts) {
   std::array<float, 256> shares;
-  std::ranges::transform(counts, shares.begin(), [](auto count) { return float(double(count)); });
+  std::ranges::transform(counts, shares.begin(), [](auto count) { return float(count); });
   const float total = std::max(numpy_sum<float>(shares), 1.0F);
   for (float& share : shares) share /= total;
   sheet.put_all(field, shares);
@@ -206,11 +206,11 @@ void put_header_v3(Sheet& sheet, const Record& record) {
 
 void put_extremes(Sheet& sheet, std::string_view field, const Record& record,
                   double Section::* member, double of_overlay) {
-  double most = std::max(0.0, of_overlay), least = std::min(0.0, of_overlay);
-  for (const Section& section : record.sections) {
-    most = std::max(most, section.*member);
-    least = std::min(least, section.*member);
-  }
+  std::vector<double> values;
+  values.reserve(record.sections.size() + 2);
+  for (const Section& section : record.sections) values.push_back(section.*member);
+  values.insert(values.end(), {of_overlay, 0});
+  const double most = std::ranges::max(values), least = std::ranges::min(values);
   sheet.put_as([&] { return std::string("max_").append(field); }, most);
   sheet.put_as([&] { return std::string("min_").append(field); }, least);
 }

@@ -69,20 +69,18 @@ class Sheet {
     notes_.blocks->push_back({.name = name, .begin = next_, .end = out_.size()});
   }
 
-  // NumPy takes even an integer through a double.
   void put(std::string_view field, auto number) {
     put_as([&] { return field; }, number);
   }
   // For a name that takes time to make.
   void put_as(auto make_field, auto number) {
-    out_[next_++] = static_cast<float>(static_cast<double>(number));
+    out_[next_++] = static_cast<float>(number);
     if (notes_.names != nullptr) name(make_field(), 0);
   }
   template <class T, std::size_t size>
   void put_all(std::string_view field, const std::array<T, size>& numbers) {
-    std::ranges::transform(numbers, out_.subspan(next_, size).begin(), [](T number) {
-      return static_cast<float>(static_cast<double>(number));
-    });
+    std::ranges::transform(numbers, out_.subspan(next_, size).begin(),
+                           [](T number) { return static_cast<float>(number); });
     next_ += size;
     if (notes_.names != nullptr) name(field, size);
   }
