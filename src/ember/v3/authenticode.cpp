@@ -2,10 +2,11 @@
 // fail here where it does in signify, which is stricter than Windows.
 #include <openssl/asn1.h>
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <chrono>
 #include <map>
-#include <memory>
 #include <string>
 
 #include "ember/v3/der.h"
@@ -41,8 +42,9 @@ constexpr std::array digests{
 
 // A view of the contents of a value, for OpenSSL's functions on texts and times.
 ASN1_STRING asn1_string(const Der& value) {
-  auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(value.text().data()));
-  return {.length = static_cast<int>(value.text().size()), .type = value.tag(), .data = data};
+  const std::string_view text = value.text().substr(0, 1 << 16);
+  auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(text.data()));
+  return {.length = static_cast<int>(text.size()), .type = value.tag(), .data = data};
 }
 
 // In Unix seconds, to the microsecond.
@@ -349,11 +351,13 @@ Authenticode read_authenticode(Image& image) {
     const std::size_t length = header->length;
     if (length <= sizeof(Header) || length > rest.size() || header->revision != 0x200) break;
     if (header->type == pkcs7) {
-      bool has_failed = false;
-      Der record(rest.first(length).subspan(sizeof(Header)), has_failed);
+      DerStatus status;
+      Der record(rest.first(length).subspan(sizeof(Header)), status);
       Authenticode updated = all;
       add_signatures(record.take(tag::sequence), image.headers().coff.timestamp, updated);
-      if (has_failed) {
+      if (status.is_over_limit)
+        image.mark("a signature with more values or nesting than the limit");
+      if (status.has_failed) {
         all.parse_error = 1;
         break;
       }

@@ -27,13 +27,11 @@ namespace malrefine::ember::v3 {
   if (any({import_descriptor_unmapped, import_descriptor_void, thunk_unreadable,
            thunk_points_at_table, delay_descriptor_unmapped, delay_descriptor_void}))
     return "the imports are damaged";
-  if (any({exports_unmapped, export_addresses_unreadable, export_name_repeated}))
-    return "the exports are damaged";
+  if (any({exports_unmapped, export_addresses_unreadable})) return "the exports are damaged";
   if (any({resource_directory_unmapped, resource_directory_short, resource_data_entry_unmapped,
            resources_too_deep, resource_name_unmapped, string_resource_unmapped, version_unmapped}))
     return "the resources are damaged";
-  if (any({relocation_block_unmapped, relocation_entries_unmapped, relocation_block_too_large,
-           relocation_page_outside, dynamic_table_unmapped}))
+  if (any({relocation_block_unmapped, relocation_entries_unmapped, dynamic_table_unmapped}))
     return "the relocations are damaged";
   if (any({debug_entry_unmapped, tls_unmapped, load_config_unmapped, bound_import_short,
            directory_failed}))

@@ -2,16 +2,17 @@
 // X.509 decoders accept other signatures than the reference does, and spend most of their time on
 // public keys that nobody asks for.
 //
-// The cursors over one record share a flag. Once anything is not as expected it is set, and from
-// then on every cursor is empty, so a caller reads straight on and looks at the flag at the end.
+// The cursors over one record share a status. Once anything is not as expected, every cursor is
+// empty, so a caller reads straight on and looks at the status at the end.
 #pragma once
 
 #include <openssl/asn1.h>
 #include <openssl/err.h>
 
-#include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <optional>
+#include <string_view>
 
 #include "base/bytes.h"
 
@@ -19,30 +20,33 @@ namespace malrefine::ember::v3 {
 
 // The first byte of a value.
 namespace tag {
-inline constexpr std::uint8_t integer = 2, bits = 3, octets = 4, null = 5, oid = 6, utf8 = 12;
+inline constexpr std::uint8_t integer = 2, bits = 3, octets = 4, null = 5, oid = 6;
 inline constexpr std::uint8_t ascii = 22, utc_time = 23, generalised_time = 24, utf16 = 30;
 inline constexpr std::uint8_t sequence = 0x30, set = 0x31, constructed = 0x20;
 constexpr std::uint8_t field(int number) { return static_cast<std::uint8_t>(0xa0 + number); }
 constexpr std::uint8_t plain_field(int number) { return static_cast<std::uint8_t>(0x80 + number); }
 }  // namespace tag
 
+struct DerStatus {
+  bool has_failed = false, is_over_limit = false;
+  std::size_t values_read = 0;
+};
+
 class Der {
  public:
-  static constexpr int max_depth = 128;
-
-  Der(Bytes values, bool& has_failed) : rest_(values), has_failed_(&has_failed) {}
+  Der(Bytes values, DerStatus& status) : rest_(values), status_(&status) {}
 
   // The tag of the value whose contents these are.
   [[nodiscard]] std::uint8_t tag() const { return tag_; }
   [[nodiscard]] std::string_view text() const { return as_text(rest_); }
-  [[nodiscard]] bool has_more() const { return !*has_failed_ && !rest_.empty(); }
-  void require(bool condition) const { *has_failed_ |= !condition; }
+  [[nodiscard]] bool has_more() const { return !status_->has_failed && !rest_.empty(); }
+  void require(bool condition) const { status_->has_failed |= !condition; }
 
   // Each steps over the next value and returns its contents.
   Der take() {
-    const auto value = has_more() && depth_ < max_depth ? measure(rest_, 0) : std::nullopt;
+    const auto value = has_more() ? measure(rest_, depth_) : std::nullopt;
     require(value.has_value());
-    Der contents({}, *has_failed_);
+    Der contents({}, *status_);
     if (!value) return contents;
     contents.rest_ = value->contents;
     contents.tag_ = std::to_integer<std::uint8_t>(rest_.front());
@@ -74,15 +78,18 @@ class Der {
     return has_more() && rest_.front() == std::byte{wanted};
   }
 
-  // A value of indefinite length is walked to find its end, so few of them may nest.
-  static std::optional<Value> measure(Bytes bytes, int open_values) {
-    constexpr int is_error = 0x80, is_indefinite = 1, max_open_values = 16;
+  // A value of indefinite length is walked to find its end.
+  [[nodiscard]] std::optional<Value> measure(Bytes bytes, int depth) const {
+    constexpr int is_error = 0x80, is_indefinite = 1, max_depth = 128;
+    constexpr std::size_t max_values = 1 << 18;
+    status_->is_over_limit |= depth > max_depth || ++status_->values_read > max_values;
+    if (status_->is_over_limit) return std::nullopt;
     const auto* start = reinterpret_cast<const unsigned char*>(bytes.data());
     const auto* next = start;
     long length = 0;
     int number = 0, group = 0;
     const int kind = ASN1_get_object(&next, &length, &number, &group, std::ssize(bytes));
-    if ((kind & is_error) != 0 || open_values > max_open_values) {
+    if ((kind & is_error) != 0) {
       ERR_clear_error();
       return std::nullopt;
     }
@@ -90,7 +97,7 @@ class Der {
     std::size_t end = begin + static_cast<std::size_t>(length);
     if ((kind & is_indefinite) == 0) return Value{bytes.subspan(begin, end - begin), end};
     while (read_le<std::uint16_t>(bytes, end) != 0) {
-      const auto inner = measure(bytes.subspan(end), open_values + 1);
+      const auto inner = measure(bytes.subspan(end), depth + 1);
       if (!inner) return std::nullopt;
       end += inner->size;
     }
@@ -98,7 +105,7 @@ class Der {
   }
 
   Bytes rest_;
-  bool* has_failed_;
+  DerStatus* status_;
   std::uint8_t tag_ = 0;
   int depth_ = 0;
 };

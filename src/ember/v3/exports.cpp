@@ -78,7 +78,7 @@ class ExportReader {
         if (++unmapped == 5) return stop(Warning::export_names_unreadable);
         continue;
       }
-      if (++copies[{address, name}] > 10) return stop(Warning::export_name_repeated);
+      if (++copies[{address, name}] > 10) return stop(Warning::export_repeated);
       if (copies.size() > max_distinct) return stop(Warning::too_many_export_names);
       if (!image_.offset_of(header_.ordinals + (2 * slot)) ||
           !image_.offset_of(header_.functions + (4 * index)))
@@ -98,8 +98,8 @@ class ExportReader {
       if (address == 0U) continue;
       const int seen = ++copies[address];
       if (!address && seen == 10) return discard(Warning::export_addresses_unreadable);
-      if (seen > 120 || copies.size() > max_distinct)
-        return stop(Warning::too_many_export_ordinals);
+      if (seen > 120) return stop(Warning::export_repeated);
+      if (copies.size() > max_distinct) return stop(Warning::too_many_export_ordinals);
       list_ordinal(index);
     }
     return true;

@@ -188,7 +188,10 @@ class ResourceWalker {
     if (total_size_ > image_.file().size()) image_.warn(Warning::resources_exceed_file);
     const auto bytes = image_.bytes_at(rva, sizeof(pe::ResourceEntry));
     const auto entry = bytes ? image_.unpack<pe::ResourceEntry>(*bytes) : std::nullopt;
-    if (!entry) return std::nullopt;
+    if (!entry) {
+      image_.mark("the resources are damaged");
+      return std::nullopt;
+    }
     if ((entry->name & top_bit) != 0 && !add_name(root_ + (entry->name ^ top_bit), names))
       return std::nullopt;
     const std::uint64_t target = root_ + (entry->target & ~top_bit);

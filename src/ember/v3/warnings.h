@@ -84,7 +84,7 @@ enum class Warning : std::uint8_t {
   section_ends_past_end = 81,
   too_many_export_names = 84,
   too_many_export_ordinals = 85,
-  export_name_repeated = 86,
+  export_repeated = 86,
 };
 
 }  // namespace malrefine::ember::v3
