@@ -18,6 +18,7 @@ endfunction()
 
 add_unit_tests(base base LibArchive::LibArchive malrefine_base)
 add_unit_tests(binary binary malrefine_binary)
+add_unit_tests(ember ember malrefine_ember)
 add_unit_tests(x86 x86 malrefine_x86 ${UNICORN_LIBRARY})
 add_unit_tests(prove prove malrefine_prove ${UNICORN_LIBRARY})
 # Together, as each program would optimise the whole prover again when it is linked.

@@ -9,6 +9,7 @@
 #include "ember/names.h"
 #include "ember/patterns.h"
 #include "ember/sum.h"
+#include "ember/v3/lower_case.h"
 
 namespace malrefine::ember {
 namespace {
@@ -95,7 +96,8 @@ void put_imports(Sheet& sheet, const Record& record) {
   names.reserve(record.imports.size());
   std::size_t functions = 0;
   for (const Library& library : record.imports) {
-    names.push_back(lower_case(library.name));
+    const bool is_ascii = std::ranges::all_of(library.name, [](char c) { return (c & 0x80) == 0; });
+    names.push_back(is_ascii ? lower_case(library.name) : v3::lower_case(library.name));
     functions += library.functions.size();
   }
   std::vector<std::string_view> distinct(names.begin(), names.end());
