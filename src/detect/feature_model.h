@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "base/bytes.h"
 #include "base/error.h"
+#include "base/inputs.h"
 #include "base/matrix.h"
 #include "detect/line_up.h"
 
@@ -57,7 +57,17 @@ class FeatureModel {
   std::vector<std::string> classes_;
 };
 
+// Turns the logits of a softmax into each class's log-odds against the others.
+void against_the_rest(std::span<double> logits);
+
+// The log-odds of the positive side, from one row of `class_log_odds`.
+[[nodiscard]] double log_odds_in(std::span<const double> row, const Positive& positive);
+
+// Whether the file is, by its start, one of model/model_file.h.
+[[nodiscard]] bool is_stream_model(const Content& content);
+
 // LightGBM's text, ours among it, or ONNX; plain or compressed.
+[[nodiscard]] Result<std::unique_ptr<FeatureModel>> open_feature_model(const Content& content);
 [[nodiscard]] Result<std::unique_ptr<FeatureModel>> open_feature_model(const std::string& path);
 
 }  // namespace malrefine::detect

@@ -73,14 +73,14 @@ HWY_INLINE auto keys_of(hn::Vec<decltype(floats)> values, const Node& split) {
 
 // `rows` are at most `lanes`.
 HWY_INLINE void feed(const Sweep& sweep, MatrixView rows, std::int32_t* keys) {
-  const auto last = hn::Set(d, static_cast<std::int32_t>(rows.rows) - 1);
-  const auto starts =
-      hn::Mul(hn::Min(hn::Iota(d, 0), last), hn::Set(d, static_cast<std::int32_t>(rows.width)));
-  auto values = hn::Zero(floats);
-  std::size_t column = SIZE_MAX;
+  // Quicker than the processors' own gathering.
+  std::array<const float*, lanes> starts;
+  for (std::size_t i = 0; i < lanes; ++i) starts[i] = rows[std::min(i, rows.rows - 1)].data();
   for (const Node* split : sweep.feeds) {
-    if (std::exchange(column, split->column) != split->column)
-      values = hn::GatherIndex(floats, rows.data + column, starts);
+    const std::size_t column = split->column;
+    std::array<float, lanes> cells;
+    for (std::size_t i = 0; i < lanes; ++i) cells[i] = starts[i][column];
+    const auto values = hn::LoadU(floats, cells.data());
     hn::Store(keys_of(values, *split), d, keys);
     if (split->is_categorical)
       for (std::size_t i = 0; i < rows.rows; ++i) keys[i] = split->goes_right(rows[i][column]);

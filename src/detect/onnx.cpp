@@ -59,13 +59,6 @@ class Onnx final : public OwnDetector {
   }
 
  private:
-  static bool are_probabilities(const std::vector<double>& values) {
-    constexpr double rounding = 1e-6, sum_rounding = 1e-3;
-    const auto in_range = [](double value) { return value > -rounding && value < 1 + rounding; };
-    return std::ranges::all_of(values, in_range) &&
-           (values.size() == 1 || std::abs(values[0] + values[1] - 1) < sum_rounding);
-  }
-
   [[nodiscard]] std::size_t padded_length() const { return std::min(max_length_, max_padding); }
 
   // From one mnemonic repeated to a mix of many, and of many lengths.

@@ -1,13 +1,18 @@
 #include "detect/tree_shap.h"
 
-#include <algorithm>
+#include <Eigen/Core>
 #include <numbers>
 
 namespace malrefine::detect {
 namespace {
 
-// An even number, so that loops have no odd ends and few rules are needed.
-std::size_t points_for(const Tree& tree) { return 2 * ((tree.depth + 3) / 4); }
+// A pass takes this many of the rule's points, which is all of them for a depth of up to 16.
+constexpr std::size_t points_at_once = 8;
+using Points = Eigen::Array<double, points_at_once, 1>;
+
+std::size_t points_for(const Tree& tree) {
+  return points_at_once * ((tree.depth + (2 * points_at_once) - 1) / (2 * points_at_once));
+}
 
 double share_of(const Node& child, const Node& parent) {
   return parent.count > 0 ? child.count / parent.count : 0.5;
@@ -21,83 +26,66 @@ double mean_of(std::span<const Node> nodes, std::size_t at) {
 }
 
 // What the splits on one column, on the way to a node, let pass: `unknown` of the training rows,
-// and this row or not. The chance to pass them is then `unknown (1 - t) + passes t`.
+// and this row or not. The chance to pass them is `unknown (1 - t)`, plus `t` if the row passes.
 struct Gate {
   double unknown = 1;
-  bool passes = true;
-  const double* inverse = nullptr;  // of that chance, at each point
+  const Points* inverse = nullptr;  // of that chance; none if the row does not pass
 };
 
 class Pass {
  public:
   Pass(std::span<const float> row, double weight, std::span<double> shares)
-      : row_(row), weight_(weight), shares_(shares), gates_(row.size()) {}
+      : row_(row), weight_(weight), shares_(shares), gates_(row.size(), {1, &ones_}) {}
 
   void run(const Tree& tree, const Quadrature& rule) {
     nodes_ = tree.nodes;
-    rule_ = &rule;
-    size_ = rule.points.size();
-    levels_.resize(level_size() * (tree.depth + 1));
-    std::ranges::copy(rule.weights, levels_.begin());
-    visit(0, levels_.data());
+    for (std::size_t first = 0; first < rule.points.size(); first += points_at_once) {
+      t_ = Points::Map(&rule.points[first]);
+      rest_ = 1 - t_;
+      inverse_rest_ = rest_.inverse();
+      std::ignore = visit(0, Points::Map(&rule.weights[first]));
+    }
   }
 
  private:
-  // A level holds three numbers for each point: the chance to reach the node, the sum of its leaves
-  // times the chances to reach them, and the inverse of its gate. The rule's weights are in both.
-  [[nodiscard]] std::size_t level_size() const { return 3 * size_; }
-
-  void visit(std::size_t at, double* level) {
+  // From the chance to reach a node, the sum of its leaves times the chances to reach them. The
+  // rule's weights are in both.
+  //
+  // A gate's part in the slope of that sum is the sum times the slope of the logarithm of its own
+  // chance. An earlier gate on the column is credited for these leaves too, which is taken back.
+  Points visit(std::size_t at, const Points& reach) {
     const Node& node = nodes_[at];
-    double* const sums = level + size_;
-    for (std::size_t i = 0; i < size_; ++i) sums[i] = node.value * level[i];
-    if (node.is_leaf()) return;
+    if (node.is_leaf()) return node.value * reach;
     const bool goes_right = node.goes_right(row_[node.column]);
-    descend(node, at + 1, !goes_right, level);
-    descend(node, node.right, goes_right, level);
-  }
+    const std::size_t taken = goes_right ? node.right : at + 1, other = at + 1 + node.right - taken;
+    const double taken_share = share_of(nodes_[taken], node), other_share = 1 - taken_share;
+    Gate& gate = gates_[node.column];
+    const Gate old = gate;
+    if (old.inverse == nullptr)
+      return visit(taken, reach * taken_share) + visit(other, reach * other_share);
 
-  void descend(const Node& node, std::size_t child, bool is_taken, double* level) {
-    const double* const t = rule_->points.data();
-    double *const sums = level + size_, *const next = level + level_size();
-    double *const next_sums = next + size_, *const inverse = next_sums + size_;
-    const Gate old = gates_[node.column];
-    const double share = share_of(nodes_[child], node);
-    const Gate gate{old.unknown * share, old.passes && is_taken, inverse};
-    const double known = gate.passes ? 1 : 0;
-    if (old.passes) {
-      for (std::size_t i = 0; i < size_; ++i) {
-        const double chance = gate.unknown + (t[i] * (known - gate.unknown));
-        next[i] = level[i] * chance * (old.inverse != nullptr ? old.inverse[i] : 1);
-        inverse[i] = 1 / (gate.passes ? chance : 1 - t[i]);
-      }
-    } else {
-      for (std::size_t i = 0; i < size_; ++i) next[i] = level[i] * share;
-    }
-    gates_[node.column] = gate;
-    visit(child, next);
-    gates_[node.column] = old;
-    for (std::size_t i = 0; i < size_; ++i) sums[i] += next_sums[i];
-    if (!old.passes) return;
-
-    // The slope of the logarithm of the gate's chance. The old gate has been given credit for these
-    // leaves too, which is taken back.
-    const double slope = gate.passes ? 1 - gate.unknown : -1, old_slope = 1 - old.unknown;
-    double gain = 0;
-    for (std::size_t i = 0; i < size_; ++i)
-      gain += next_sums[i] *
-              ((slope * inverse[i]) - (old.inverse != nullptr ? old_slope * old.inverse[i] : 0));
-    shares_[node.column] += weight_ * gain;
+    const double unknown = old.unknown * taken_share;
+    const Points before = reach * *old.inverse, chance = (unknown * rest_) + t_;
+    const Points inverse = chance.inverse();
+    gate = {unknown, &inverse};
+    const Points passed = visit(taken, before * chance);
+    gate = {};
+    const Points stopped = visit(other, before * rest_ * (old.unknown * other_share));
+    gate = old;
+    const Points sum = passed + stopped;
+    shares_[node.column] +=
+        weight_ * (((1 - unknown) * inverse * passed) - (inverse_rest_ * stopped) -
+                   ((1 - old.unknown) * *old.inverse * sum))
+                      .sum();
+    return sum;
   }
 
   std::span<const float> row_;
   double weight_;
   std::span<double> shares_;
+  Points ones_ = Points::Ones(), t_, rest_, inverse_rest_;
   std::vector<Gate> gates_;  // for each column
-  std::vector<double> levels_;
   std::span<const Node> nodes_;
-  const Quadrature* rule_ = nullptr;
-  std::size_t size_ = 0;
 };
 
 }  // namespace

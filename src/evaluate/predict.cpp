@@ -17,8 +17,7 @@ Verdict verdict_of(const Predictor& predictor, std::span<const double> logits) {
     const auto best = std::ranges::max_element(logits) - logits.begin();
     return {detect::softmax(logits)[best], classes[best]};
   }
-  const double score = detect::logistic(positive->log_odds(logits));
-  return {score, score >= predictor.threshold ? "flagged" : "passed"};
+  return predictor.verdict_at(positive->log_odds(logits));
 }
 
 // Replaces each stream by its refined self, or its prediction by the reason why it cannot be.
@@ -34,6 +33,11 @@ void refine_all(const refiner::Refiner& refiner, std::span<Stream> streams,
 }
 
 }  // namespace
+
+Verdict Predictor::verdict_at(double log_odds) const {
+  const double score = detect::logistic(log_odds);
+  return {score, score >= threshold ? "flagged" : "passed"};
+}
 
 Result<Predictor::Samples> Predictor::predict(const std::string& name,
                                               const Content& content) const {

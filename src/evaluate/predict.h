@@ -26,6 +26,8 @@ struct Predictor {
   double threshold = 0.5;
   LoadOptions load;
 
+  [[nodiscard]] Verdict verdict_at(double log_odds) const;  // of the positive class
+
   struct Samples {
     std::vector<stream::Sample> samples;
     std::vector<Result<Prediction>> predictions;  // one for each

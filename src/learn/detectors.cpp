@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "detect/command.h"
+#include "detect/feature_model.h"
 #include "detect/malign.h"
 #include "detect/onnx.h"
 #include "learn/cnn.h"
@@ -47,9 +48,15 @@ Result<std::unique_ptr<detect::Detector>> open_detector(const DetectorSource& so
   if (!source.command.empty()) return detect::command_detector(source.command, max_length);
   if (!source.vocabulary.empty())
     return detect::load_onnx(source.model, source.vocabulary, max_length);
-  if (source.model.ends_with(".onnx"))
-    return fail("an ONNX model needs the ids of its mnemonics", "pass --vocabulary FILE");
-  return model::load(source.model).and_then(load_detector);
+  const auto content = read_file(source.model);
+  if (!content) return fail(content);
+  if (detect::is_stream_model(*content))
+    return model::parse(content->bytes).and_then(load_detector);
+  const auto of_features = detect::open_feature_model(*content);
+  if (!of_features) return fail(of_features);
+  return fail("the model reads feature vectors, and junk is inserted into opcode streams",
+              "measure it with `audit DATA --model`; for an ONNX model of mnemonics, pass "
+              "--vocabulary FILE");
 }
 
 }  // namespace malrefine::learn

@@ -4,7 +4,7 @@
 set -euo pipefail
 malrefine=$(realpath "$1")
 programs=$(realpath "$(dirname "$0")/../programs")
-mkdir -p "$2"/{ember_pe,executable,model,raw,streams,undo,zip}
+mkdir -p "$2"/{ember_pe,executable,forest,model,raw,streams,undo,zip}
 seeds=$(realpath "$2")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -59,6 +59,11 @@ printf '%s%s%s\0%012d' \
   '{"__metadata__":{"malrefine_model":"1","rows":"1","vocabulary":"[\"mov\",\"odd\"]"},' \
   '"w":{"dtype":"F32","shape":[1,2],"data_offsets":[0,8]},' \
   '"b":{"dtype":"U8","shape":[4],"data_offsets":[8,12]}}' 0 >"$seeds/model/small"
+
+cp "$programs/../two_trees.txt" "$seeds/forest/binary"
+sed "s/binary/multiclassova/; s/^\(num_class\|num_tree_per_iteration\)=1/\1=2/
+  s/^label_index=0/average_output\nmalrefine_format=1\nmalrefine_classes=a%20b %_1/" \
+  "$seeds/forest/binary" >"$seeds/forest/ours"
 
 mkdir folder
 head -c 600 "$programs/runtime.h" >folder/text
