@@ -342,11 +342,10 @@ def name(text, tag=12):
     return sequence(der(0x31, sequence(oid("550403"), der(tag, text))))
 
 
-def certificate(subject, issuer):
-    key = sequence(RSA, der(3, b"\0", sequence(ONE, ONE)))
-    return sequence(
-        sequence(ONE, RSA, issuer, sequence(TIME, TIME), subject, key), RSA, der(3, b"\0")
-    )
+def certificate(subject, issuer, *extensions, algorithm=RSA):
+    key = sequence(algorithm, der(3, b"\0", sequence(ONE, ONE)))
+    body = ONE, RSA, issuer, sequence(TIME, TIME), subject, key, der(0xA3, sequence(*extensions))
+    return sequence(sequence(*body), RSA, der(3, b"\0"))
 
 
 def signer(kind, signed=b"", unsigned=b"", digest=SHA1):
@@ -396,6 +395,11 @@ def signature_cases():
     wanted = dict(chain_max_depth=2, self_signed=0)
     yield "root last", signed(signature(certificates=[leaf, root])), wanted
     yield "root first", signed(signature(certificates=[root, leaf])), dict(self_signed=1)
+    unreadable = certificate(name(b"\xff"), name(b"root"))
+    yield "bad name last", signed(signature(certificates=[root, unreadable])), bare
+    wanted = dict(num_certs=1, chain_max_depth=2, parse_error=1)
+    yield "bad name first", signed(signature(certificates=[unreadable, root]), signature()), wanted
+    usage = sequence(oid("551d25"), der(4, b"\x30\x7f"))
     both = signature(unsigned=counter + nested(signature(unsigned=token)))
     times = dict(latest_signing_time=1_700_000_010, signing_time_diff=5.25)
     yield "nested", signed(both), dict(num_certs=2, no_countersigner=0, **times)
@@ -408,6 +412,10 @@ def signature_cases():
     for why, bad in {
         "not ASN.1": b"\x30\x7fshort",
         "another content": signature(kind="15"),
+        "a bad extension": signature(certificates=[certificate(sequence(), sequence(), usage)]),
+        "an unknown key": signature(
+            certificates=[certificate(sequence(), sequence(), algorithm=SHA1)]
+        ),
         "two signers": signature(signers=2),
         "SHA-224": signature(digest=SHA224),
         "both time stamps": signature(unsigned=counter + token),

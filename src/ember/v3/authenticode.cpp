@@ -1,14 +1,10 @@
 // What the signatures of a file say of themselves. `parse_error` is a feature, so a signature must
 // fail here where it does in signify, which is stricter than Windows.
-#include <openssl/asn1.h>
-
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <chrono>
 #include <map>
-#include <string>
 
+#include "ember/v3/certificates.h"
 #include "ember/v3/der.h"
 #include "ember/v3/directories.h"
 
@@ -30,7 +26,6 @@ constexpr auto opus_info = "\x2b\x06\x01\x04\x01\x82\x37\x02\x01\x0c"sv;
 constexpr auto image_data = "\x2b\x06\x01\x04\x01\x82\x37\x02\x01\x0f"sv;
 constexpr auto nested_signature = "\x2b\x06\x01\x04\x01\x82\x37\x02\x04\x01"sv;
 constexpr auto token = "\x2b\x06\x01\x04\x01\x82\x37\x03\x03\x01"sv;
-constexpr auto standard_extension = "\x55\x1d"sv;  // a prefix
 constexpr std::array digests{
     "\x2a\x86\x48\x86\xf7\x0d\x02\x05"sv,      // MD5
     "\x2b\x0e\x03\x02\x1a"sv,                  // SHA-1
@@ -39,53 +34,6 @@ constexpr std::array digests{
     "\x60\x86\x48\x01\x65\x03\x04\x02\x03"sv,  // SHA-512
 };
 }  // namespace oid
-
-// A view of the contents of a value, for OpenSSL's functions on texts and times.
-ASN1_STRING asn1_string(const Der& value) {
-  const std::string_view text = value.text().substr(0, 1 << 16);
-  auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(text.data()));
-  return {.length = static_cast<int>(text.size()), .type = value.tag(), .data = data};
-}
-
-// In Unix seconds, to the microsecond.
-double time_of(const Der& value) {
-  using namespace std::chrono;
-  const ASN1_STRING stored = asn1_string(value);
-  std::tm t{};
-  value.require(ASN1_TIME_to_tm(&stored, &t) == 1);
-  const auto whole = sys_days(year(t.tm_year + 1900) / (t.tm_mon + 1) / t.tm_mday) +
-                     hours(t.tm_hour) + minutes(t.tm_min) + seconds(t.tm_sec);
-  double fraction = 0;
-  if (const auto dot = value.text().find('.'); dot != std::string_view::npos)
-    std::from_chars(&value.text()[dot], std::to_address(value.text().end()), fraction);
-  return duration<double>(whole.time_since_epoch() +
-                          round<microseconds>(duration<double>(fraction)))
-      .count();
-}
-
-bool is_utf16(std::string_view text) {
-  bool needs_low = false;
-  for (std::size_t at = 0; at < text.size(); at += 2) {
-    const unsigned kind = static_cast<unsigned char>(text[at]) & 0xfcU;
-    if (needs_low != (kind == 0xdc)) return false;
-    needs_low = kind == 0xd8;
-  }
-  return !needs_low && text.size() % 2 == 0;
-}
-
-bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
-}
-
-// Decodes every value inside, without knowing what they should be.
-void check_values(Der values) {
-  while (values.has_more()) {
-    const Der value = values.take();
-    if ((value.tag() & tag::constructed) != 0) check_values(value);
-    if (value.tag() == tag::ascii) value.require(is_ascii(value.text()));
-    if (value.tag() == tag::utf16) value.require(is_utf16(value.text()));
-  }
-}
 
 // SpcString
 void check_text(const Der& text) {
@@ -113,61 +61,6 @@ void check_digest_algorithm(Der algorithm) {
 void check_digest(Der digest) {
   check_digest_algorithm(digest.take(tag::sequence));
   digest.take(tag::octets);
-}
-
-// The first attribute of each part of a name, with its text in UTF-8 whatever it is stored in.
-std::vector<std::pair<std::string_view, std::string>> parts_of(Der name) {
-  std::vector<std::pair<std::string_view, std::string>> parts;
-  while (name.has_more()) {
-    Der attribute = name.take().take();
-    const std::string_view type = attribute.take().text();
-    const ASN1_STRING value = asn1_string(attribute.take());
-    unsigned char* text = nullptr;
-    const int length = ASN1_STRING_to_UTF8(&text, &value);
-    parts.emplace_back(type, length < 0 ? std::string(value.data, value.data + value.length)
-                                        : std::string(text, text + length));
-    OPENSSL_free(text);
-    ERR_clear_error();
-  }
-  return parts;
-}
-
-void check_algorithm(Der algorithm) {
-  algorithm.take(tag::oid);
-  check_values(algorithm);
-}
-
-void check_extensions(Der extensions) {
-  constexpr std::uint8_t boolean = 1;
-  while (extensions.has_more()) {
-    Der extension = extensions.take(tag::sequence);
-    extension.take(tag::oid);
-    extension.take_if(boolean);
-    extension.take(tag::octets);
-  }
-}
-
-// Whether the issuer is the subject.
-bool read_certificate(Der certificate) {
-  Der body = certificate.take(tag::sequence);
-  check_algorithm(certificate.take(tag::sequence));
-  certificate.take(tag::bits);
-  if (auto version = body.take_if(tag::field(0))) version->take(tag::integer);
-  body.take(tag::integer);
-  body.take();  // the signature's algorithm again
-  const Der issuer = body.take(tag::sequence);
-  Der validity = body.take(tag::sequence);
-  time_of(validity.take());
-  time_of(validity.take());
-  const Der subject = body.take(tag::sequence);
-  Der key = body.take(tag::sequence);
-  check_algorithm(key.take(tag::sequence));
-  key.take(tag::bits);
-  body.take_if(tag::plain_field(1));
-  body.take_if(tag::plain_field(2));
-  if (auto extensions = body.take_if(tag::field(3)))
-    check_extensions(extensions->take(tag::sequence));
-  return parts_of(issuer) == parts_of(subject);
 }
 
 // The values of each type of attribute. Of two with one type, the last counts.
@@ -223,25 +116,6 @@ Signer read_signer(Der info, std::string_view content_type) {
     info.require(signer.countersigned_time.has_value());
   }
   return signer;
-}
-
-struct Certificates {
-  std::uint64_t count = 0;
-  bool has_self_signed = false;  // before the last
-};
-
-Certificates read_certificates(std::optional<Der> list) {
-  Certificates certificates;
-  bool last_is_self_signed = false;
-  while (list && list->has_more()) {
-    const Der item = list->take();
-    // Other kinds of certificate are not counted.
-    if (item.tag() >= tag::field(0) && item.tag() <= tag::field(3)) continue;
-    item.require(item.tag() == tag::sequence);
-    certificates.has_self_signed |= std::exchange(last_is_self_signed, read_certificate(item));
-    ++certificates.count;
-  }
-  return certificates;
 }
 
 struct SignedData {
@@ -311,6 +185,7 @@ void add_signatures(const Der& envelope, std::uint32_t timestamp, Authenticode& 
   ++all.num_certs;
   all.chain_max_depth = std::max(all.chain_max_depth, certificates.count);
   if (certificates.has_self_signed) all.self_signed = 1;
+  if (certificates.has_bad_name) all.parse_error = 1;
   if (!has_program_name(signer.attested)) all.empty_program_name = 1;
   if (const auto time = token ? read_token(*token) : signer.countersigned_time) {
     all.latest_signing_time = std::max(all.latest_signing_time, *time);
@@ -318,8 +193,10 @@ void add_signatures(const Der& envelope, std::uint32_t timestamp, Authenticode& 
   } else {
     all.no_countersigner = 1;
   }
-  for (auto nested = signer.added.all(oid::nested_signature); nested && nested->has_more();)
-    add_signatures(nested->take(tag::sequence), timestamp, all);
+  for (auto nested = signer.added.all(oid::nested_signature); nested && nested->has_more();) {
+    Authenticode uncounted;  // After a bad name, signatures are only checked.
+    add_signatures(nested->take(tag::sequence), timestamp, all.parse_error ? uncounted : all);
+  }
 }
 
 // Its address is a file offset.
@@ -357,11 +234,11 @@ Authenticode read_authenticode(Image& image) {
       add_signatures(record.take(tag::sequence), image.headers().coff.timestamp, updated);
       if (status.is_over_limit)
         image.mark("a signature with more values or nesting than the limit");
-      if (status.has_failed) {
+      if (!status.has_failed) all = updated;
+      if (status.has_failed || all.parse_error != 0) {
         all.parse_error = 1;
         break;
       }
-      all = updated;
     }
     rest = clip(rest, (length + 7) / 8 * 8);
   }

@@ -9,6 +9,9 @@
 #include <openssl/asn1.h>
 #include <openssl/err.h>
 
+#include <algorithm>
+#include <charconv>
+#include <chrono>
 #include <cstdint>
 #include <iterator>
 #include <optional>
@@ -20,7 +23,7 @@ namespace malrefine::ember::v3 {
 
 // The first byte of a value.
 namespace tag {
-inline constexpr std::uint8_t integer = 2, bits = 3, octets = 4, null = 5, oid = 6;
+inline constexpr std::uint8_t boolean = 1, integer = 2, bits = 3, octets = 4, null = 5, oid = 6;
 inline constexpr std::uint8_t ascii = 22, utc_time = 23, generalised_time = 24, utf16 = 30;
 inline constexpr std::uint8_t sequence = 0x30, set = 0x31, constructed = 0x20;
 constexpr std::uint8_t field(int number) { return static_cast<std::uint8_t>(0xa0 + number); }
@@ -109,5 +112,42 @@ class Der {
   std::uint8_t tag_ = 0;
   int depth_ = 0;
 };
+
+// A view of the contents of a value, for OpenSSL's functions on texts and times.
+inline ASN1_STRING asn1_string(const Der& value) {
+  const std::string_view text = value.text().substr(0, 1 << 16);
+  auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(text.data()));
+  return {.length = static_cast<int>(text.size()), .type = value.tag(), .data = data};
+}
+
+// In Unix seconds, to the microsecond.
+inline double time_of(const Der& value) {
+  using namespace std::chrono;
+  const ASN1_STRING stored = asn1_string(value);
+  std::tm t{};
+  value.require(ASN1_TIME_to_tm(&stored, &t) == 1);
+  const auto whole = sys_days(year(t.tm_year + 1900) / (t.tm_mon + 1) / t.tm_mday) +
+                     hours(t.tm_hour) + minutes(t.tm_min) + seconds(t.tm_sec);
+  double fraction = 0;
+  if (const auto dot = value.text().find('.'); dot != std::string_view::npos)
+    std::from_chars(&value.text()[dot], std::to_address(value.text().end()), fraction);
+  return duration<double>(whole.time_since_epoch() +
+                          round<microseconds>(duration<double>(fraction)))
+      .count();
+}
+
+inline bool is_utf16(std::string_view text) {
+  bool needs_low = false;
+  for (std::size_t at = 0; at < text.size(); at += 2) {
+    const unsigned kind = static_cast<unsigned char>(text[at]) & 0xfcU;
+    if (needs_low != (kind == 0xdc)) return false;
+    needs_low = kind == 0xd8;
+  }
+  return !needs_low && text.size() % 2 == 0;
+}
+
+inline bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+}
 
 }  // namespace malrefine::ember::v3
