@@ -230,9 +230,26 @@ def resource_cases():
     def version(children, key="VS_VERSION_INFO"):
         return resource(16, version_block(key, bytes(52), children))
 
+    def straddling(content, inside):
+        """Only the first bytes of the version have addresses; the rest is overlay."""
+        file = resource(16, bytes(400), address=0x1200 - inside)
+        file = file.replace(words(0x1200 - inside, 400), words(0x1200 - inside, len(content)))
+        return file[:-inside] + content
+
     table = version_block("040904b0", children=version_block("Name", b"a\0\0\0"))
     variables = version_block("VarFileInfo", children=version_block("Translation", bytes(4)))
-    yield "version", version(version_block("StringFileInfo", children=table) + variables), {}
+    children = version_block("StringFileInfo", children=table) + variables
+    yield "version", version(children), {}
+    whole = version_block("VS_VERSION_INFO", bytes(52), children)
+    for inside, warns in {
+        4: ["read VS_VERSION_INFO", "Invalid VS_VERSION_INFO"],
+        92: ["read StringFileInfo"],
+        128: ["read StringFileInfo", "read StringTable string"],
+        152: ["read StringFileInfo", "StringTable Key"],
+        172: ["read StringFileInfo"],
+        208: ["VarFileInfo Var"],
+    }.items():
+        yield f"{inside} bytes of a version", straddling(whole, inside), dict(warns=warns)
     yield "childless", version(b""), dict(warns=["Corrupt header", "StringFileInfo/"], damage="")
     yield "no tables", version(version_block("StringFileInfo")), dict(warns=["Corrupt header"])
     yield "wrong key", version(b"", key="VS"), dict(warns=["Invalid VS_VERSION_INFO"])
@@ -251,6 +268,8 @@ def resource_cases():
     yield "shared subtrees", tree(wide), dict(warns=["file contains at least"])
     yield "large", tree(directory((1, 32), (2, 32)) + words(0, FAR)), dict(warns=["Resource size"])
     named = directory((SUBDIRECTORY | 32, 0), (SUBDIRECTORY | 34, 0)) + words(2)
+    last = directory((SUBDIRECTORY | 494, 0)).ljust(494, b"\0") + b"\1\0"
+    yield "a name without its text", tree(last), dict(warns=["Failed rendering"])
     yield "names overlap", tree(named), dict(warns=["names overlap"])
 
 

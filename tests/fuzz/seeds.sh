@@ -34,6 +34,13 @@ for machine in i686 x86_64; do
 done
 
 cp "$seeds"/executable/*.exe "$seeds/ember_pe"
+# Signatures, resources and the rarer tables, which those lack.
+PYTHONPATH=$programs/.. python -B - "$seeds/ember_pe" <<'END'
+import pathlib, sys
+from test_ember_pe_v3 import CASES
+for number, (_, content, _) in enumerate(case for cases in CASES for case in cases()):
+    pathlib.Path(sys.argv[1], f"v3_{number}").write_bytes(content)
+END
 
 # push eax; inc ebx; jmp short +0; dec ebx; pop eax; cmp eax, ebx; ret
 printf '\x50\xff\xc3\xeb\x00\xff\xcb\x58\x39\xd8\xc3' >junk
