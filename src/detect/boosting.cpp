@@ -4,10 +4,13 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <format>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <ranges>
 #include <shared_mutex>
 
 #include "base/progress.h"
@@ -24,6 +27,11 @@ std::unexpected<Error> lightgbm_failure() {
   return fail("LightGBM failed: " + printable(LGBM_GetLastError()), "check the table's values");
 }
 
+std::string objective_for(std::size_t classes) {
+  return classes == 2 ? "objective=binary"
+                      : std::format("objective=multiclass num_class={}", classes);
+}
+
 std::string parameters_of(std::size_t rows, std::size_t width, std::size_t classes,
                           const BoostOptions& options, std::uint64_t seed) {
   // Left to itself, LightGBM chooses between columns and rows by timing both.
@@ -31,8 +39,7 @@ std::string parameters_of(std::size_t rows, std::size_t width, std::size_t class
       "verbosity=-1 deterministic=true force_col_wise=true seed={} num_iterations={} num_leaves={} "
       "learning_rate={} ",
       scramble(seed) >> 33, options.trees, options.leaves, options.learning_rate);
-  text +=
-      classes == 2 ? "objective=binary" : std::format("objective=multiclass num_class={}", classes);
+  text += objective_for(classes);
   // With the usual 20 rows in a leaf, a few dozen rows would allow one split or none.
   if (rows < 100)
     text += std::format(" min_data_in_leaf={} min_data_in_bin=1", std::max(rows / 10, 1UZ));
@@ -86,18 +93,79 @@ Result<std::string> text_of(BoosterHandle booster) {
   return text;
 }
 
-Result<std::string> boost(const Handle& dataset, const BoostOptions& options,
+// Even in its deterministic mode, LightGBM divides the sums over sparse columns among its threads,
+// whose number then shows in the last digits. So it is given its own gradients, but rounded to a
+// grid on which every sum over the rows is exact, in any order.
+class Gradients {
+ public:
+  Gradients(std::span<const std::int32_t> labels, std::size_t classes)
+      : labels_(labels),
+        outputs_(classes == 2 ? 1 : classes),
+        rounder_(3 * static_cast<double>(std::bit_ceil(labels.size()))),
+        scores_(labels.size() * outputs_),
+        slopes_(scores_.size()),
+        curvatures_(scores_.size()) {}
+
+  // One round. As in LightGBM, the result is 0 if it succeeds.
+  int boost(BoosterHandle booster, int* is_finished) {
+    std::int64_t count = 0;
+    if (LGBM_BoosterGetPredict(booster, 0, &count, scores_.data()) != 0) return -1;
+    for (std::size_t row = 0; row < labels_.size(); ++row)
+      outputs_ == 1 ? of_logistic(row) : of_softmax(row);
+    return LGBM_BoosterUpdateOneIterCustom(booster, slopes_.data(), curvatures_.data(),
+                                           is_finished);
+  }
+
+ private:
+  void set(std::size_t at, double slope, double curvature) {
+    slopes_[at] = static_cast<float>((slope + rounder_) - rounder_);
+    curvatures_[at] = static_cast<float>((curvature + rounder_) - rounder_);
+  }
+
+  void of_logistic(std::size_t row) {
+    const double sign = (2 * labels_[row]) - 1, error = 1 / (1 + std::exp(sign * scores_[row]));
+    set(row, -sign * error, error * (1 - error));
+  }
+
+  // The scores are stored class by class.
+  void of_softmax(std::size_t row) {
+    const auto scores = scores_ | std::views::drop(row) | std::views::stride(labels_.size());
+    const double most = std::ranges::max(scores), classes = static_cast<double>(outputs_);
+    double total = 0;
+    for (double& score : scores) total += score = std::exp(score - most);
+    for (std::size_t k = 0, at = row; k < outputs_; ++k, at += labels_.size()) {
+      const double p = scores_[at] / total;
+      set(at, std::cmp_equal(k, labels_[row]) ? p - 1 : p, classes / (classes - 1) * p * (1 - p));
+    }
+  }
+
+  std::span<const std::int32_t> labels_;
+  std::size_t outputs_;
+  double rounder_;  // its last digit is the grid's step
+  std::vector<double> scores_;
+  std::vector<float> slopes_, curvatures_;
+};
+
+Result<std::string> boost(const Handle& dataset, std::span<const std::int32_t> labels,
+                          std::size_t classes, const BoostOptions& options,
                           const std::string& parameters) {
   BoosterHandle made = nullptr;
   if (LGBM_BoosterCreate(dataset.get(), parameters.c_str(), &made) != 0) return lightgbm_failure();
   const Handle booster(made, LGBM_BoosterFree);
   std::optional<Progress> progress;
-  if (options.shows_progress) progress.emplace("lightgbm", options.trees);
+  if (options.shows_progress) progress.emplace("lightgbm", options.trees - 1);
+  // The first round sets the base score. Its gradients have only two values, so its sums are exact.
   int is_finished = 0;
-  for (unsigned round = 0; round < options.trees && is_finished == 0; ++round) {
-    if (LGBM_BoosterUpdateOneIter(made, &is_finished) != 0) return lightgbm_failure();
+  if (LGBM_BoosterUpdateOneIter(made, &is_finished) != 0 ||
+      LGBM_BoosterResetParameter(made, "objective=none") != 0)
+    return lightgbm_failure();
+  Gradients gradients(labels, classes);
+  for (unsigned round = 1; round < options.trees && is_finished == 0; ++round) {
+    if (gradients.boost(made, &is_finished) != 0) return lightgbm_failure();
     if (progress) progress->advance();
   }
+  if (LGBM_BoosterResetParameter(made, objective_for(classes).c_str()) != 0)
+    return lightgbm_failure();
   return text_of(made);
 }
 
@@ -124,7 +192,7 @@ Result<std::string> train_boosted(std::span<const MatrixView> parts,
   const std::string parameters = std::format(
       "{} num_threads={}", parameters_of(labels.size(), width, classes, options, seed), threads);
   return dataset_of(parts, labels, options.columns, parameters).and_then([&](const Handle& data) {
-    return boost(data, options, parameters);
+    return boost(data, labels, classes, options, parameters);
   });
 }
 

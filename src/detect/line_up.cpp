@@ -16,7 +16,7 @@ namespace {
 std::string described(std::size_t width) {
   constexpr std::size_t width_of_v1 = 2351;
   const auto version = ember::version_of_width(width);
-  const std::string columns = counted(width, "column");
+  std::string columns = counted(width, "column");
   if (!version && width != width_of_v1) return columns;
   return std::format("{} (likely EMBER v{})", columns, version ? static_cast<int>(*version) : 1);
 }

@@ -40,6 +40,8 @@ class FeaturePredictor {
                                                           std::optional<ember::Version> version,
                                                           ember::Dialect dialect);
 
+  [[nodiscard]] ember::Version version() const { return version_; }  // for files
+
   // The rows are in the table's order of columns.
   [[nodiscard]] std::vector<Result<Scored>> predict(MatrixView rows) const;
 
@@ -59,8 +61,8 @@ class FeaturePredictor {
   detect::LineUp line_;
   std::vector<std::string> columns_;  // in the model's order
   detect::Blocks blocks_;
-  ember::Version version_{};
-  ember::Dialect dialect_{};
+  ember::Version version_ = ember::Version::v2;
+  ember::Dialect dialect_ = ember::Dialect::chars;
 };
 
 }  // namespace malrefine::evaluate
