@@ -49,6 +49,18 @@ void adam_update(std::span<const float> gradient, std::int64_t step, double rate
       });
 }
 
+void keep_where_positive(std::span<float> values, const float* gates) {
+  each_vector<hn::MaxLanes(floats)>(values.size(), [&](std::size_t i, std::size_t count) HWY_ATTR {
+    const auto open = hn::Gt(hn::LoadN(floats, gates + i, count), hn::Zero(floats));
+    hn::StoreN(hn::IfThenElseZero(open, hn::LoadN(floats, &values[i], count)), floats, &values[i],
+               count);
+  });
+}
+
+void scale_and_add(std::span<float> values, float scale, const float* addends) {
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = (scale * values[i]) + addends[i];
+}
+
 float replace_by_errors(std::span<float> values, const float* targets, float scale) {
   auto sum = hn::Zero(floats);
   each_vector<hn::MaxLanes(floats)>(values.size(), [&](std::size_t i, std::size_t count) HWY_ATTR {
@@ -80,6 +92,8 @@ HWY_AFTER_NAMESPACE();
 namespace malrefine::learn {
 
 HWY_EXPORT(adam_update);
+HWY_EXPORT(keep_where_positive);
+HWY_EXPORT(scale_and_add);
 HWY_EXPORT(replace_by_errors);
 HWY_EXPORT(squared_distance);
 
@@ -87,6 +101,16 @@ void adam_update(std::span<const float> gradient, std::int64_t step, double rate
                  std::span<float> values, std::span<float> means, std::span<float> squares) {
   HWY_DYNAMIC_DISPATCH(adam_update)(gradient, step, rate, values.data(), means.data(),
                                     squares.data());
+}
+
+void rectify(std::span<float> values) { keep_where_positive(values, values); }
+
+void keep_where_positive(std::span<float> values, std::span<const float> gates) {
+  HWY_DYNAMIC_DISPATCH(keep_where_positive)(values, gates.data());
+}
+
+void scale_and_add(std::span<float> values, float scale, std::span<const float> addends) {
+  HWY_DYNAMIC_DISPATCH(scale_and_add)(values, scale, addends.data());
 }
 
 float replace_by_errors(std::span<float> values, std::span<const float> targets, float scale) {
