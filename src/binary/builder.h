@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "binary/image.h"
+#include "binary/origins.h"
 
 namespace malrefine {
 
@@ -24,6 +25,7 @@ class ImageBuilder : public Image {
   std::uint64_t empty_code_size = 0;        // of PE code sections that are left for a stub to fill
   std::vector<AddressRange> runnable;       // what the system lets run, whatever sections say
   std::vector<AddressRange> symbol_ranges;  // function ranges where no better table gives one
+  std::optional<std::vector<Origin>> origins;  // collected only if there is a list
 
   // Loads `section` over whatever was at its addresses.
   void map(Section section);

@@ -19,6 +19,7 @@ inline constexpr std::uint32_t
     dt_fini_arraysz = 28, dt_preinit_array = 32, dt_preinit_arraysz = 33, dt_relrsz = 35,
     dt_relr = 36, dt_android_rel = 0x6000000f, dt_android_rela = 0x60000011,
     dt_android_relr = 0x6fffe000, dt_android_relrsz = 0x6fffe001, dt_gnu_hash = 0x6ffffef5,
+    dt_versym = 0x6ffffff0, dt_verneed = 0x6ffffffe,
 
     // The first five are the same on both architectures.
     r_none = 0, r_absolute = 1, r_glob_dat = 6, r_jump_slot = 7, r_relative = 8,

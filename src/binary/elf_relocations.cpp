@@ -14,11 +14,48 @@ using namespace elf;
 
 enum class Table : std::uint8_t { rel, rela, relr };
 
+// A symbol is tied to a library only through the version that it asks for.
+class Libraries {
+ public:
+  Libraries() = default;
+  Libraries(const Image& image, const ElfDynamic& dynamic, Bytes names) {
+    if (!dynamic.contains(dt_versym) || !dynamic.contains(dt_verneed)) return;
+    versions_ = image.bytes_at(dynamic(dt_versym));
+    // Each record says how far on the next one is, or 0.
+    Cursor needs(image, dynamic(dt_verneed));
+    for (std::uint32_t left = version_bits, step = 1; step != 0; needs.skip(step)) {
+      Cursor need = needs;
+      const auto library = name_in(names, need.skip(4).u32());
+      Cursor versions = Cursor(needs).skip(need.u32());
+      for (step = 1; step != 0 && left > 0; versions.skip(step), --left) {
+        Cursor version = versions;
+        by_version_.emplace(version.skip(6).u16() & version_bits, library);
+        step = version.skip(4).u32();
+      }
+      step = left == 0 ? 0 : need.u32();
+    }
+  }
+
+  [[nodiscard]] std::string_view of(std::uint64_t symbol) const {
+    const unsigned version =
+        read_le<std::uint16_t>(versions_, 2 * symbol).value_or(0) & version_bits;
+    const auto found = by_version_.find(version);
+    return version < first_version || found == by_version_.end() ? "" : found->second;
+  }
+
+ private:
+  static constexpr unsigned first_version = 2, version_bits = 0x7fff;
+
+  Bytes versions_;
+  std::map<unsigned, std::string_view> by_version_;
+};
+
 class RelocationReader {
  public:
-  RelocationReader(ImageBuilder& image, const ElfSymbolTable& symbols)
+  RelocationReader(ImageBuilder& image, const ElfDynamic& dynamic, const ElfSymbolTable& symbols)
       : image_(image),
         symbols_(symbols),
+        libraries_(image.origins ? Libraries(image, dynamic, symbols.names) : Libraries()),
         word_(image.word_size()),
         irelative_(word_ == 8 ? r_x64_irelative : r_386_irelative) {}
 
@@ -71,11 +108,12 @@ class RelocationReader {
       image_.add_entry(addend, Entry::Kind::function);
       image_.imports.push_back({address});
     } else if (type == r_absolute || type == r_glob_dat || type == r_jump_slot) {
-      const auto symbol = symbols_.at(info >> (word_ == 8 ? 32 : 8));
+      const auto index = info >> (word_ == 8 ? 32 : 8);
+      const auto symbol = symbols_.at(index);
       if (!symbol) return false;
       if (symbol->defined && symbol->type != stt_ifunc)
         target = symbol->value + (type == r_absolute ? addend : 0);
-      if (type != r_absolute) add_import(address, *symbol);
+      if (type != r_absolute) add_import(address, *symbol, index);
       // Until the first call, the slot leads to the stub that binds it.
       if (type == r_jump_slot) image_.add_entry(stored_at(address), Entry::Kind::pointer);
     }
@@ -86,11 +124,12 @@ class RelocationReader {
     return true;
   }
 
-  void add_import(Address slot, const ElfSymbol& symbol) {
+  void add_import(Address slot, const ElfSymbol& symbol, std::uint64_t index) {
     if (symbol.type == stt_object) return;
     const auto name = name_in(symbols_.names, symbol.name);
-    if (image_.afford(sizeof(Import) + name.size()))
-      image_.imports.push_back({slot, std::string(name)});
+    if (!image_.afford(sizeof(Import) + name.size())) return;
+    image_.imports.push_back({slot, std::string(name)});
+    if (image_.origins && !symbol.defined) image_.origins->push_back({slot, libraries_.of(index)});
   }
 
   // RELR: an even word is an address, and an odd one a bitmap of the words that follow it.
@@ -110,6 +149,7 @@ class RelocationReader {
 
   ImageBuilder& image_;
   const ElfSymbolTable& symbols_;
+  Libraries libraries_;
   std::uint8_t word_;
   std::uint32_t irelative_;
 };
@@ -139,7 +179,7 @@ Result<> read_elf_relocations(ImageBuilder& image, const ElfLayout& layout,
       tables.push_back(
           {type == sht_rel ? Table::rel : Table::rela, range.begin, range.end - range.begin});
 
-  RelocationReader reader(image, symbols);
+  RelocationReader reader(image, dynamic, symbols);
   for (const auto& [table, start, size] : tables)
     if (!reader.read(table, start, size))
       return damaged(std::format("the relocations at {:#x} cannot be read", start));

@@ -59,4 +59,13 @@ Result<Image> load_image(Bytes file, const LoadOptions& options) {
   return std::move(image).finish();
 }
 
+std::vector<Origin> read_origins(const Image& image) {
+  if (image.imports.empty()) return {};
+  ImageBuilder again(image.file);
+  auto& origins = again.origins.emplace();
+  if (!(image.format == Format::pe ? load_pe(again) : load_elf(again))) return {};
+  std::ranges::stable_sort(origins, {}, &Origin::slot);
+  return std::move(origins);
+}
+
 }  // namespace malrefine

@@ -30,7 +30,8 @@ Result<> require_native_code(ImageBuilder& image, Directory clr) {
 }
 
 // `origin` is what the table's addresses are counted from.
-void read_import_names(ImageBuilder& image, Address origin, Address names, Address slots) {
+void read_import_names(ImageBuilder& image, Address origin, Address library, Address names,
+                       Address slots) {
   const unsigned word = image.word_size();
   Cursor lookup(image, names);
   Address slot = slots;
@@ -39,6 +40,10 @@ void read_import_names(ImageBuilder& image, Address origin, Address names, Addre
     const auto name = by_ordinal ? "" : name_in(image.bytes_at(origin + value), 2);
     if (!image.afford(sizeof(Import) + name.size())) return;
     image.imports.push_back({slot, std::string(name)});
+    if (image.origins) {
+      image.origins->push_back({slot, name_in(image.bytes_at(origin + library))});
+      if (by_ordinal) image.origins->back().ordinal = static_cast<std::uint16_t>(value);
+    }
     if (!name.empty() && image.is_code(origin + value))
       image.add_data(origin + value, name.size() + 3);
   }
@@ -51,7 +56,7 @@ void read_imports(ImageBuilder& image, Directory directory) {
     const auto names = table.u32(), library = table.skip(8).u32(), slots = table.u32();
     if (library == 0 || slots == 0) return;
     const bool has_names = names != 0 && image.section_at(image.base + names);
-    read_import_names(image, image.base, image.base + (has_names ? names : slots),
+    read_import_names(image, image.base, library, image.base + (has_names ? names : slots),
                       image.base + slots);
   }
 }
@@ -64,7 +69,7 @@ void read_delay_imports(ImageBuilder& image, Directory directory) {
     const auto slots = table.skip(4).u32(), names = table.u32();
     if (library == 0 || slots == 0 || names == 0 || !table.skip(12).ok()) break;
     const Address origin = attributes % 2 == 0 && slots >= image.base ? 0 : image.base;
-    read_import_names(image, origin, origin + names, origin + slots);
+    read_import_names(image, origin, library, origin + names, origin + slots);
   }
   // Until the first call, each slot leads to the stub that fills it.
   for (const Import& import : std::span(image.imports).subspan(first))

@@ -2,6 +2,7 @@
 
 #include "cli/analyse_each.h"
 #include "cli/commands.h"
+#include "report/calls.h"
 #include "report/listing.h"
 #include "report/scan_json.h"
 
@@ -12,7 +13,7 @@ struct Settings {
   Sources sources;
   LoadOptions load;
   report::ListingOptions listing;
-  bool json = false, likely = false;
+  bool json = false, likely = false, calls = false;
   std::string model;
   std::string colour = "auto";
 };
@@ -26,6 +27,12 @@ Status scan(Settings& settings) {
   settings.listing.colour =
       settings.colour == "always" || (settings.colour == "auto" && terminal_wants_colour());
   const auto describe = [&](std::string_view name, const prove::Analysis& analysis) {
+    if (settings.calls) {
+      return settings.json
+                 ? report::scan_json(name, analysis,
+                                     report::calls_json(analysis, settings.listing.context))
+                 : report::calls_listing(name, analysis, settings.listing);
+    }
     return settings.json ? report::scan_json(name, analysis)
                          : report::scan_listing(name, analysis, settings.listing);
   };
@@ -48,16 +55,25 @@ Action scan_command(CLI::App& command) {
       command.add_flag("--likely", settings->likely,
                        "Add what the learned refiner takes for junk, with its probability");
   add_refiner(command, "--model", settings->model)->needs(likely);
+  command.add_flag("--calls", settings->calls,
+                   "List the calls to imports, and the junk around them");
   command.add_flag("--padding", listing.padding, "List a compiler's padding too");
-  command.add_option("-C,--context", listing.context, "Instructions to show around junk")
-      ->check(CLI::Range(0, 1000).description(""))
-      ->capture_default_str();
+  const auto* context =
+      command
+          .add_option("-C,--context", listing.context,
+                      std::format("Instructions to show around junk ({}) or a call ({})",
+                                  listing.context, report::default_call_context))
+          ->check(CLI::Range(0, 1000).description(""));
   command.add_option("--color", settings->colour, "When to colour the listing")
       ->check(CLI::IsMember({"auto", "always", "never"}))
       ->capture_default_str();
   add_load_options(command, settings->load);
   add_sources(command, settings->sources);
-  return [settings] { return scan(*settings); };
+  return [settings, context] {
+    if (settings->calls && context->empty())
+      settings->listing.context = report::default_call_context;
+    return scan(*settings);
+  };
 }
 
 }  // namespace malrefine::cli

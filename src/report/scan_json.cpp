@@ -3,7 +3,7 @@
 #include "base/json.h"
 
 #include "prove/why.h"
-#include "x86/text.h"
+#include "report/instruction_json.h"
 
 namespace malrefine::report {
 namespace {
@@ -60,7 +60,7 @@ class Writer {
       put(json_, R"({"from":)", text_);
       end_with(proofs_.instructions(program_, displaced));
     }
-    json_.append_raw("]}\n");
+    json_.end_array();
     return std::string(json_);
   }
 
@@ -71,13 +71,7 @@ class Writer {
     json_.append_raw(R"(,"instructions":[)");
     for (const InstructionId& id : instructions) {
       if (&id != instructions.data()) json_.append_comma();
-      const Decoded instruction = program_.at(id);
-      append_address(blank(), instruction.address);
-      put(json_, R"({"address":)", text_);
-      put(json_, R"(,"offset":)", program_.offset(id));
-      append_hex(blank(), program_.bytes(id));
-      put(json_, R"(,"bytes":)", text_);
-      put(json_, R"(,"text":)", formatter_.text_of(instruction));
+      instruction_.start(json_, id);
       json_.end_object();
     }
     json_.append_raw("]}");
@@ -86,16 +80,19 @@ class Writer {
   const prove::Analysis& analysis_;
   const Program& program_;
   const prove::Proofs& proofs_;
-  Formatter formatter_{analysis_.image->arch};
+  InstructionJson instruction_{program_};
   JsonBuilder json_;
   std::string text_;
 };
 
 }  // namespace
 
-Document scan_json(std::string_view name, const prove::Analysis& analysis) {
+Document scan_json(std::string_view name, const prove::Analysis& analysis, const Document& more) {
   const std::size_t last = (analysis.proofs.findings.size() / findings_per_part) + 2;
-  return {last + 1, [&analysis, last, path = std::string(name)](std::size_t part) {
+  return {last + more.parts + 2,
+          [&analysis, last, more, path = std::string(name)](std::size_t part) {
+            if (part > last + more.parts) return std::string("}\n");
+            if (part > last) return more.render(part - last - 1);
             Writer writer(analysis);
             if (part == 0) return writer.head(path);
             return part == last ? writer.tail() : writer.findings((part - 1) * findings_per_part);

@@ -8,8 +8,9 @@
 
 namespace malrefine::report {
 
-// The analysis must outlive the document.
-[[nodiscard]] Document scan_json(std::string_view name, const prove::Analysis& analysis);
+// The analysis must outlive the document. `more` has further keys, each after a comma.
+[[nodiscard]] Document scan_json(std::string_view name, const prove::Analysis& analysis,
+                                 const Document& more = {});
 
 [[nodiscard]] std::string error_json(std::string_view name, const Error& error);
 

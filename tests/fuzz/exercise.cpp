@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "patch/clean.h"
+#include "report/calls.h"
 #include "report/listing.h"
 #include "report/scan_json.h"
 #include "stream/opcodes.h"
@@ -29,8 +30,9 @@ void check_json(const std::string& line) {
 }
 
 void render(const prove::Analysis& analysis) {
-  check_json(text_of(report::scan_json(name, analysis)));
-  const std::string listing = text_of(report::scan_listing(name, analysis, {.padding = true}));
+  check_json(text_of(report::scan_json(name, analysis, report::calls_json(analysis, 2))));
+  const std::string listing = text_of(report::scan_listing(name, analysis, {.padding = true})) +
+                              text_of(report::calls_listing(name, analysis, {}));
   require(!listing.contains('\x1b'), "a sample cannot send escape codes to a terminal");
   text_of(stream::opcode_lines(name, analysis, {.bytes = true}));
   text_of(stream::opcode_lines(name, analysis, {.refined = true, .by_function = true}));
