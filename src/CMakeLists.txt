@@ -47,6 +47,9 @@ add_layer(ember malrefine_base hwy::hwy ${UTF8PROC_LIBRARY})
 # The vectors must equal the reference's bit for bit.
 target_compile_options(malrefine_ember PRIVATE -ffp-contract=off)
 add_layer(report malrefine_prove nlohmann_json::nlohmann_json)
+include(../cmake/charts.cmake)
+set_property(SOURCE report/page.cpp PROPERTY COMPILE_OPTIONS
+             --embed-dir=${MALREFINE_NPM_DIR}/node_modules -fno-lto)
 
 # The layers below take long to load, so only malrefine-learn has them.
 add_layer(data malrefine_stream Arrow::arrow_shared)
@@ -56,7 +59,7 @@ add_layer(detect malrefine_model malrefine_table Eigen3::Eigen onnxruntime::onnx
 add_layer(perturb malrefine_detect)
 add_layer(learn malrefine_data malrefine_perturb malrefine_refiner torch)
 add_layer(metrics malrefine_base hwy::hwy_contrib nlohmann_json::nlohmann_json)
-add_layer(evaluate malrefine_learn malrefine_metrics)
+add_layer(evaluate malrefine_learn malrefine_metrics malrefine_report)
 add_layer(audit malrefine_evaluate)
 # They gain nothing by it.
 foreach(layer model refiner ember data table detect perturb learn metrics evaluate audit)

@@ -10,6 +10,7 @@ namespace malrefine::cli {
 [[nodiscard]] Action restore_command(CLI::App& command);
 [[nodiscard]] Action opcodes_command(CLI::App& command);
 [[nodiscard]] Action refine_command(CLI::App& command);
+[[nodiscard]] Action report_command(CLI::App& command);
 
 // Only in malrefine-learn.
 [[nodiscard]] Action train_command(CLI::App& command);

@@ -4,10 +4,10 @@
 #include <ranges>
 
 #include "base/json.h"
-#include "base/output.h"
 #include "detect/verdict.h"
 #include "evaluate/classes.h"
 #include "evaluate/experiment.h"
+#include "report/page.h"
 
 namespace malrefine::evaluate {
 namespace {
@@ -115,7 +115,7 @@ Result<std::vector<Json>> evaluate(data::Dataset dataset, Settings settings) {
 Result<> save_results(std::span<const Json> results, const std::string& folder) {
   const auto save = [](const Json& result, const std::string& in) {
     return make_folder(in).and_then(
-        [&] { return write_atomically(in + "/results.json", as_bytes(result.dump() + '\n')); });
+        [&] { return report::save_with_page(result.dump() + '\n', in); });
   };
   for (const Json& result : results.size() > 1 ? results : std::span<const Json>{})
     if (auto saved =

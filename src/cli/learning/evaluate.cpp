@@ -60,7 +60,7 @@ Action evaluate_command(CLI::App& command) {
   const auto one_of = [](const auto& names) {
     return CLI::IsMember(std::vector<std::string>(names.begin(), names.end()), CLI::ignore_case);
   };
-  command.add_option("-o,--output", settings->output, "The folder for results.json and the models")
+  command.add_option("-o,--output", settings->output, "The folder for the results and the models")
       ->required();
   add_list("--positive", experiment.positives, "The class to detect; several are taken in turn");
   add_list("--detectors", experiment.detectors,

@@ -24,6 +24,7 @@ int main(int argc, char** argv) {
       {"restore", "Give back the original of a cleaned copy", restore_command},
       {"opcodes", "Print the opcode stream, with or without its junk", opcodes_command},
       {"refine", "Print the opcode stream after proofs and the learned refiner", refine_command},
+      {"report", "Draw saved results as an HTML page", report_command},
   };
   commands.append_range(learning_commands);
   return run_program({argv, argv + argc}, commands);
