@@ -12,8 +12,8 @@ inline constexpr unsigned char style[] = {
 };
 
 inline constexpr unsigned char common[] = {
-#embed < vega / build / vega.min.js> suffix(, '\n', )
-#embed < vega - lite / build / vega - lite.min.js> suffix(, '\n', )
+#embed "vega/build/vega.min.js" suffix(, '\n', )
+#embed "vega-lite/build/vega-lite.min.js" suffix(, '\n', )
 #embed "dom.js" suffix(, '\n', )
 #embed "layout.js" suffix(, '\n', )
 #embed "table.js" suffix(, '\n', )
