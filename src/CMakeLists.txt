@@ -51,7 +51,7 @@ include(../cmake/charts.cmake)
 set_property(SOURCE report/page.cpp PROPERTY COMPILE_OPTIONS
              --embed-dir=${MALREFINE_NPM_DIR}/node_modules -fno-lto)
 
-# The layers below take long to load, so only malrefine-learn has them.
+# The layers below take long to load, so malrefine itself has none of them.
 add_layer(data malrefine_stream Arrow::arrow_shared)
 add_layer(table malrefine_data malrefine_ember Parquet::parquet_shared)
 add_layer(detect malrefine_model malrefine_table Eigen3::Eigen onnxruntime::onnxruntime
@@ -79,6 +79,9 @@ target_link_libraries(malrefine_cli_tables PUBLIC malrefine_cli malrefine_table)
 file(GLOB learning_commands CONFIGURE_DEPENDS cli/learning/*.cpp)
 add_executable(malrefine-learn ${learning_commands})
 target_link_libraries(malrefine-learn PRIVATE malrefine_cli_tables malrefine_audit)
+
+add_executable(malrefine-features cli/features/main.cpp)
+target_link_libraries(malrefine-features PRIVATE malrefine_cli_tables)
 
 add_executable(malrefine cli/main/main.cpp)
 target_link_libraries(malrefine PRIVATE malrefine_cli)

@@ -28,7 +28,7 @@ inline constexpr std::size_t max_title_lines = 20;
 
 // Names of columns, the likeliest first.
 inline constexpr std::string_view hash_columns =
-    "sha256 sha256hash sha1 sha1hash md5 md5hash hash filehash";
+    "sha256 sha256hash sha sha1 sha1hash md5 md5hash hash filehash";
 inline constexpr std::string_view name_columns =
     "path filepath filename file name samplename sample sampleid id";
 inline constexpr std::string_view label_columns =

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <format>
 
 #include "base/zip.h"
 
@@ -36,16 +35,13 @@ std::vector<std::string> files_under(const std::string& folder) {
 }
 
 struct InputReader::State {
-  InputOptions options;
+  OpenZips archives;
   std::vector<std::string> arguments;  // both lists have the next one last
   std::vector<std::string> files;
-  std::vector<ZipReader> archives;  // the innermost last
-  ZipAllowance allowance;
 
   // The next file or member, which may itself be an archive.
   std::optional<Input> next() {
-    for (; !archives.empty(); archives.pop_back())
-      if (auto member = archives.back().next(allowance)) return member;
+    if (auto member = archives.next()) return member;
     if (files.empty()) {
       if (arguments.empty()) return std::nullopt;
       const auto argument = take_last(arguments);
@@ -68,26 +64,17 @@ struct InputReader::State {
 };
 
 InputReader::InputReader(std::vector<std::string> arguments, InputOptions options)
-    : state_(std::make_unique<State>(std::move(options), std::move(arguments))) {
+    : state_(std::make_unique<State>(OpenZips(std::move(options.password)), std::move(arguments))) {
   std::ranges::reverse(state_->arguments);
 }
 
 InputReader::~InputReader() = default;
 
 std::optional<Input> InputReader::next() {
-  auto& archives = state_->archives;
   while (auto input = state_->next()) {
     if (!input->content || !is_zip(input->content->bytes)) return input;
-    if (archives.size() == max_zip_depth) {
-      return Input{input->name,
-                   fail(std::format("archives are nested more than {} deep", max_zip_depth),
-                        "it may be a zip bomb; if you trust it, unpack the outer ones first")};
-    }
-    if (archives.empty()) {
-      const auto size = input->content->bytes.size();
-      state_->allowance = {.bytes = std::max(min_zip_allowance, max_zip_expansion * size)};
-    }
-    archives.emplace_back(input->name, *input->content, state_->options.password);
+    if (const auto opened = state_->archives.open(input->name, *input->content); !opened)
+      return Input{input->name, fail(opened)};
   }
   return std::nullopt;
 }

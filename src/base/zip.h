@@ -3,13 +3,17 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "base/file.h"
 #include "base/inputs.h"
 
 struct archive;
+struct archive_entry;
 
 namespace malrefine {
 
@@ -26,12 +30,18 @@ struct ZipAllowance {
 
 [[nodiscard]] bool is_zip(Bytes bytes);
 
+// `archive_read_next_header`, with the name in UTF-8.
+[[nodiscard]] int next_header(archive* reader, archive_entry*& entry, std::string& name);
+
+// Whether to unpack the member of that name. One that is not unpacked comes without content.
+using Wanted = std::function<bool(const std::string&)>;
+
 class ZipReader {
  public:
   ZipReader(std::string name, Content content, const std::string& password);
 
   // The next file in the archive. A fault of the archive itself comes last, under its name.
-  [[nodiscard]] std::optional<Input> next(ZipAllowance& allowance);
+  [[nodiscard]] std::optional<Input> next(ZipAllowance& allowance, const Wanted& wanted = {});
 
  private:
   [[nodiscard]] Input stop(std::unexpected<Error> error);
@@ -40,9 +50,25 @@ class ZipReader {
 
   std::string name_;
   Content content_;
+  Pass pass_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
   bool opened_ = false;
   bool found_file_ = false;
+};
+
+// Archives inside each other, which share one allowance.
+class OpenZips {
+ public:
+  explicit OpenZips(std::string password) : password_(std::move(password)) {}
+
+  // Its members come next, before the rest of the archive that it is in.
+  [[nodiscard]] Result<> open(const std::string& name, const Content& content);
+  [[nodiscard]] std::optional<Input> next(const Wanted& wanted = {});
+
+ private:
+  std::string password_;
+  std::vector<ZipReader> archives_;  // the innermost last
+  ZipAllowance allowance_;
 };
 
 }  // namespace malrefine

@@ -1,5 +1,6 @@
-// What the two programs share. Loading libtorch takes fifty times as long as scanning a small file,
-// so `malrefine` does without it, and hands the commands that need it over to `malrefine-learn`.
+// What the three programs share. Loading libtorch takes fifty times as long as scanning a small
+// file, so `malrefine` does without it, and hands the commands that need it over to
+// `malrefine-learn`. Likewise, `malrefine-features` has the command that needs only Arrow.
 #pragma once
 
 #include <functional>
@@ -24,6 +25,10 @@ inline constexpr std::array<Command, 3> learning_commands{{
     {"train", "Train a detector or a refiner"},
     {"predict", "Score samples with a detector, before and after refinement"},
     {"evaluate", "Measure how junk fools detectors, and how much refinement recovers"},
+}};
+
+inline constexpr std::array<Command, 1> feature_commands{{
+    {"features", "Write EMBER's feature vectors, from samples, raw records or tables"},
 }};
 
 // Returns the exit status.

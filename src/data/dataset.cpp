@@ -22,7 +22,7 @@ std::vector<Sample> labelled_samples(const Input& input, const Source& source,
   if (!samples) return {{input.name, fail(samples)}};
   for (auto& [id, stream] : *samples) {
     if (!stream) continue;
-    auto label = source.label_of(*stream, input.name, input.content->bytes);
+    auto label = source.label_of(stream->id, stream->label, input.name, input.content->bytes);
     if (label && label->empty()) label = std::unexpected(source.missing_label());
     stream->label = label.value_or("");
     if (!label && options.needs_labels) stream = fail(label);
@@ -93,7 +93,9 @@ std::unexpected<Error> refuse(const Dataset& dataset, std::string cause, std::st
 Result<Dataset> load_dataset(const std::vector<std::string>& paths, const DataOptions& options) {
   Dataset dataset;
   for (const std::string& path : paths) {
-    const auto source = Source::open(path, options);
+    const auto source = Source::open(path, {.label_table = options.label_table,
+                                            .inputs = options.inputs,
+                                            .needs_labels = options.needs_labels});
     if (!source) return fail(source);
     add_samples(path, *source, options, dataset);
   }

@@ -47,10 +47,10 @@ std::string_view take_extension(std::string_view& path) {
 
 }  // namespace
 
-Result<LabelTable> LabelTable::read(const Content& content) {
+Result<LabelTable> LabelTable::read(const Content& content, std::string_view column) {
   const auto decoded = decoded_text(content);
   if (!decoded) return fail(decoded);
-  const auto header = header_of(as_text(decoded->bytes));
+  const auto header = header_of(as_text(decoded->bytes), column);
   if (!header) return fail(header);
   if (trimmed(header->rows).empty()) return fail("it has no rows", "add one for each sample");
   if (std::cmp_greater(std::ranges::count(header->rows, '\n'), max_table_rows))

@@ -14,7 +14,9 @@ inline constexpr std::size_t max_table_rows = 5'000'000;
 
 class LabelTable {
  public:
-  [[nodiscard]] static Result<LabelTable> read(const Content& content);
+  // The column of labels is found by its name if none is given.
+  [[nodiscard]] static Result<LabelTable> read(const Content& content,
+                                               std::string_view column = {});
 
   // The label of the sample called `name`, or an empty one. `file` is empty if the sample is not a
   // file of its own. It is an error if the table gives several.

@@ -3,34 +3,42 @@
 #include <filesystem>
 #include <format>
 
+#include "base/file.h"
 #include "base/lines.h"
 #include "base/text.h"
 #include "base/zip.h"
+#include "stream/chunks.h"
 
 namespace malrefine::data {
 namespace {
 
 namespace fs = std::filesystem;
 
+// What `features` writes beside its output is no label table.
+bool is_named_as_table(std::string_view name) {
+  return is_one_of(".csv .tsv", extension_of(name)) && !name.ends_with(".npy.csv") &&
+         !name.ends_with(".dat.csv");
+}
+
+std::optional<Content> archive_at(const std::string& path) {
+  std::error_code error;
+  if (path == "-" || !fs::is_regular_file(path, error)) return std::nullopt;
+  const auto content = read_large_file(path);
+  return content && is_zip(content->bytes) ? std::optional(*content) : std::nullopt;
+}
+
+}  // namespace
+
+std::string extension_of(std::string_view name) {
+  fs::path path = lower_case(name);
+  if (is_one_of(".gz .xz .bz2 .zst", path.extension().native())) path.replace_extension();
+  return path.extension();
+}
+
 bool is_clutter(std::string_view path) {
   return path.starts_with('.') || path.contains("/.") || path.contains("!.") ||
          path.contains("__MACOSX/") || path.ends_with(".bytes");
 }
-
-bool is_named_as_table(std::string_view name) {
-  fs::path path = lower_case(name);
-  if (is_one_of(".gz .xz .bz2 .zst", path.extension().native())) path.replace_extension();
-  return is_one_of(".csv .tsv", path.extension().native());
-}
-
-bool is_archive(const std::string& path) {
-  std::error_code error;
-  if (path == "-" || !fs::is_regular_file(path, error)) return false;
-  const auto content = read_file(path);
-  return content && is_zip(content->bytes);
-}
-
-}  // namespace
 
 // Finds the wrapper, and returns the files at the top that are named as tables.
 std::vector<Input> Source::survey(const InputOptions& options) {
@@ -41,10 +49,17 @@ std::vector<Input> Source::survey(const InputOptions& options) {
     if (std::error_code unknown; is_named_as_table(name) && it->is_regular_file(unknown))
       tables.push_back({name, read_file(name)});
   }
-  if (is_archive(path_)) {
+  OpenZips archives(options.password);
+  if (const auto archive = archive_at(path_); archive && archives.open(path_, *archive)) {
+    // Samples are not unpacked twice.
+    const auto may_matter = [&](const std::string& name) {
+      return is_named_as_table(name) ||
+             (!below(name).contains('/') && extension_of(name) == ".zip");
+    };
     std::optional<std::string> shared;
-    InputReader reader({path_}, options);
-    while (auto input = reader.next()) {
+    while (auto input = archives.next(may_matter)) {
+      const auto& content = input->content;
+      if (content && is_zip(content->bytes) && archives.open(input->name, *content)) continue;
       const std::string_view member = below(input->name);
       if (is_clutter(member)) continue;
       const std::string_view folder = member.substr(0, member.find('/') + 1);
@@ -61,14 +76,21 @@ std::vector<Input> Source::survey(const InputOptions& options) {
   return tables;
 }
 
-Result<Source> Source::open(const std::string& path, const DataOptions& options) {
+Result<Source> Source::open(const std::string& path, const SourceOptions& options,
+                            const Source* earlier) {
   Source source;
   source.path_ = path;
   auto tables = source.survey(options.inputs);
+  if (!options.label_table.empty() && earlier != nullptr) {
+    source.table_ = earlier->table_;
+    source.table_name_ = earlier->table_name_;
+    return source;
+  }
   if (!options.label_table.empty())
     tables = {{options.label_table, read_file(options.label_table)}};
   for (const auto& [name, content] : tables) {
-    auto table = content.and_then(LabelTable::read);
+    auto table = content.and_then(
+        [&](const Content& text) { return LabelTable::read(text, options.label_column); });
     if (!table && tables.size() > 1) continue;
     if (!table && options.label_table.empty() && !options.needs_labels) break;
     if (!table) {
@@ -80,7 +102,7 @@ Result<Source> Source::open(const std::string& path, const DataOptions& options)
           std::format("both {:?} and {:?} could be the label table", source.table_name_, name),
           "name one with --labels");
     }
-    source.table_ = std::move(*table);
+    source.table_ = std::make_shared<const LabelTable>(std::move(*table));
     source.table_name_ = name;
   }
   return source;
@@ -109,11 +131,11 @@ std::string Source::folder_of(std::string_view input) const {
   return std::string(is_real ? folder : folder.substr(folder.rfind('!') + 1));
 }
 
-Result<std::string> Source::label_of(const Stream& stream, const std::string& input,
-                                     Bytes file) const {
-  if (!table_) return stream.label.empty() ? folder_of(input) : stream.label;
-  return table_->label_of(stream.id, stream.id == input ? file : Bytes{})
-      .transform([&](const std::string& label) { return label.empty() ? stream.label : label; });
+Result<std::string> Source::label_of(const std::string& id, const std::string& own,
+                                     const std::string& input, Bytes file) const {
+  if (!table_) return own.empty() ? folder_of(input) : own;
+  return table_->label_of(id, id == input ? file : Bytes{})
+      .transform([&](const std::string& label) { return label.empty() ? own : label; });
 }
 
 Error Source::missing_label() const {

@@ -20,10 +20,11 @@ std::vector<std::size_t> columns_among(std::string_view names, const Fields& fie
   return columns;
 }
 
-Found by_names(const Fields& fields, TableHeader header) {
+Found by_names(const Fields& fields, const std::string& wanted, TableHeader header) {
   header.keys = columns_among(hash_columns, fields);
   if (const auto name = best_column(name_columns, fields)) header.keys.push_back(*name);
-  auto labels = columns_among("label", fields);
+  auto labels = columns_among(wanted.empty() ? "label" : wanted, fields);
+  if (labels.empty() && !wanted.empty()) return std::nullopt;
   if (labels.empty()) labels = columns_among(label_columns, fields);
   if (fields.size() == 2 && header.keys.size() + labels.size() == 1) {
     // One name tells both columns, unless it may be a sample's name or label in a row.
@@ -48,18 +49,24 @@ bool is_hash(std::string_view text) {
          text.find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
 }
 
-Result<TableHeader> header_of(std::string_view text) {
+Result<TableHeader> header_of(std::string_view text, std::string_view label_column) {
+  const std::string wanted = column_name(label_column);
   std::optional<TableHeader> headless;
   for (std::size_t tried = 0; tried <= max_title_lines && !text.empty(); ++tried) {
     const std::string_view from_here = text;
     const std::string_view line = take_until(text, text.contains('\n') ? '\n' : '\r');
     for (const char separator : field_separators) {
       const Fields fields = fields_of(line, separator);
-      if (auto found = by_names(fields, {separator, fields.size(), {}, 0, text})) return *found;
+      if (auto found = by_names(fields, wanted, {separator, fields.size(), {}, 0, text}))
+        return *found;
       if (headless || fields.size() != 2 || stream::is_filler(line)) continue;
       const std::size_t key = is_hash(unquoted(fields[1])) ? 1 : 0;
       headless = TableHeader{separator, 2, {key}, 1 - key, from_here};
     }
+  }
+  if (!wanted.empty()) {
+    return fail(std::format("it has no column {:?} beside one of names or hashes", label_column),
+                "check --label");
   }
   if (headless) return *headless;
   return fail("it has no header that names a column of samples and one of labels",

@@ -17,7 +17,8 @@ struct TableHeader {
 };
 
 // Titles above the header are passed over. A table of two columns needs no header.
-[[nodiscard]] Result<TableHeader> header_of(std::string_view text);
+[[nodiscard]] Result<TableHeader> header_of(std::string_view text,
+                                            std::string_view label_column = {});
 
 // Whether the text has the form of an MD5, SHA-1 or SHA-256 hash.
 [[nodiscard]] bool is_hash(std::string_view text);

@@ -4,20 +4,17 @@
 #include <ranges>
 
 #include "base/lines.h"
+#include "data/class_names.h"
 
 namespace malrefine::detect {
 namespace {
 
-constexpr std::array benign_names{"0",        "benign",      "benignware", "clean",
-                                  "false",    "good",        "goodware",   "legitimate",
-                                  "negative", other_classes, "safe"};
-constexpr std::array malicious_names{"1", "bad", "malicious", "malware", "positive", "true"};
+bool is_benign(const std::string& name) {
+  return data::is_benign_name(name) || name == other_classes;
+}
 
-// The index of the first class that has one of the names, or the number of classes.
-std::size_t find_class(std::span<const std::string> classes, const auto& names) {
-  const auto is_named = [&](const std::string& c) {
-    return std::ranges::contains(names, lower_case(c));
-  };
+// The index of the first class that is so named, or the number of classes.
+std::size_t find_class(std::span<const std::string> classes, const auto& is_named) {
   return std::ranges::find_if(classes, is_named) - classes.begin();
 }
 
@@ -55,15 +52,17 @@ Result<Positive> choose_positive(std::span<const std::string> classes, const std
   };
   if (!name.empty()) {
     std::size_t index = std::ranges::find(classes, name) - classes.begin();
-    if (index == classes.size()) index = find_class(classes, std::array{lower_case(name)});
+    if (index == classes.size())
+      index = find_class(classes, [&](const auto& c) { return lower_case(c) == lower_case(name); });
     if (index == classes.size())
       return fail(std::format("no class is called {:?}", name), choices());
     return one_class(classes, index);
   }
-  const std::size_t benign = find_class(classes, benign_names);
+  const std::size_t benign = find_class(classes, is_benign);
   if (classes.size() == 2) {
-    return one_class(classes,
-                     benign < 2 ? 1 - benign : std::min(find_class(classes, malicious_names), 1UZ));
+    return one_class(classes, benign < 2
+                                  ? 1 - benign
+                                  : std::min(find_class(classes, data::is_malicious_name), 1UZ));
   }
   // Among many numbered classes, 0 is just another family.
   if (benign == classes.size() || classes[benign] == "0")
@@ -76,7 +75,7 @@ Result<Positive> choose_positive(std::span<const std::string> classes, const std
 
 Result<Positive> stand_in_for(const std::string& label, std::span<const std::string> classes) {
   auto named = choose_positive(classes, label);
-  if (named || find_class(classes, benign_names) == classes.size() ||
+  if (named || find_class(classes, is_benign) == classes.size() ||
       std::ranges::contains(classes, other_classes)) {
     if (!named) named.error().cause = std::format("the detector has no class called {:?}", label);
     return named;

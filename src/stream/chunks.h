@@ -16,6 +16,7 @@ struct Chunk {
 class ChunkReader {
  public:
   [[nodiscard]] static Result<ChunkReader> open(const Content& content);
+  [[nodiscard]] static Result<ChunkReader> open(Unpacker unpacker, std::size_t max_line = SIZE_MAX);
 
   // The start of the file, before any chunk is taken. Its last line may be cut short.
   [[nodiscard]] std::string_view head() const { return pending_; }
@@ -27,14 +28,20 @@ class ChunkReader {
   [[nodiscard]] Result<Chunk> next();
 
  private:
-  explicit ChunkReader(const Content& content) : unpacker_(content) {}
+  ChunkReader(Unpacker unpacker, std::size_t max_line)
+      : unpacker_(std::move(unpacker)), max_line_(max_line) {}
+  [[nodiscard]] Result<> decode();
   [[nodiscard]] Result<> read_more();
 
   Unpacker unpacker_;
+  std::size_t max_line_;
   std::string pending_;
   std::size_t line_ = 1;
   bool more_ = true;
   bool ends_lines_with_cr_ = false;
 };
+
+// Whether the input is an opcode list, which is quick to tell.
+[[nodiscard]] bool is_opcode_list(const Content& content);
 
 }  // namespace malrefine::stream

@@ -117,9 +117,4 @@ Samples read_samples(const std::string& name, const Content& content, const Read
   return read_text(name, *reader, options.code.max_length);
 }
 
-bool is_opcode_list(const Content& content) {
-  const auto reader = ChunkReader::open(content);
-  return reader && layout_of(reader->head());
-}
-
 }  // namespace malrefine::stream

@@ -5,18 +5,29 @@
 
 #include "cli/commands.h"
 
+namespace {
+
+// Returns only if the program cannot be run.
+int hand_over(const char* name, char** arguments) {
+  using namespace malrefine::cli;
+  std::error_code unknown;
+  const auto program =
+      std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path() / name;
+  ::execv(program.c_str(), arguments);
+  return std::to_underlying(give_up(
+      program.string(), {.cause = "cannot run it: " + std::generic_category().message(errno),
+                         .remedy = "run ./dev build, and keep the three programs in one folder"}));
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
   using namespace malrefine::cli;
   const auto is_asked_for = [&](const Command& c) { return std::string_view(c.name) == argv[1]; };
-  if (argc > 1 && std::ranges::any_of(learning_commands, is_asked_for)) {
-    std::error_code unknown;
-    const auto program =
-        std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path() / "malrefine-learn";
-    ::execv(program.c_str(), argv);
-    return std::to_underlying(give_up(
-        program.string(), {.cause = "cannot run it: " + std::generic_category().message(errno),
-                           .remedy = "run ./dev build, and keep the two programs in one folder"}));
-  }
+  if (argc > 1 && std::ranges::any_of(feature_commands, is_asked_for))
+    return hand_over("malrefine-features", argv);
+  if (argc > 1 && std::ranges::any_of(learning_commands, is_asked_for))
+    return hand_over("malrefine-learn", argv);
 
   std::vector<Command> commands{
       {"scan", "List junk, with the reason for each finding", scan_command},
@@ -26,6 +37,7 @@ int main(int argc, char** argv) {
       {"refine", "Print the opcode stream after proofs and the learned refiner", refine_command},
       {"report", "Draw saved results as an HTML page", report_command},
   };
+  commands.append_range(feature_commands);
   commands.append_range(learning_commands);
   return run_program({argv, argv + argc}, commands);
 }
