@@ -1,6 +1,7 @@
 #include "learn/dense.h"
 
 #include <algorithm>
+#include <array>
 #include <cassert>
 
 #undef HWY_TARGET_INCLUDE

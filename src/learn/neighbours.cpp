@@ -3,6 +3,7 @@
 #include "learn/neighbours.h"
 
 #include <algorithm>
+#include <array>
 #include <cfloat>
 #include <cmath>
 

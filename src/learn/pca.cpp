@@ -1,6 +1,7 @@
 #include "learn/pca.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <format>
 

@@ -19,16 +19,17 @@ using Symmetric = Eigen::Map<const MatrixXd>;
 
 // As shares of the largest eigenvalue: a residual that is small enough, and an eigenvalue that a
 // covariance of floats cannot tell from zero.
-constexpr double tolerance = 1e-9, negligible = 1e-6;
+constexpr double tolerance = 1e-8, negligible = 1e-6;
 
 // Twice, as once leaves too much where nearly all cancels.
 void orthogonalise(VectorXd& vector, const Eigen::Ref<const MatrixXd>& basis) {
   for (int round = 0; round < 2; ++round) vector -= basis * (basis.transpose() * vector);
 }
 
-// Up to `count` of the largest pairs that are orthogonal to the known ones, and at least one.
+// Up to `count` of the largest pairs that are orthogonal to the known ones, and at least one. They
+// may be rough if they plainly lie below `least`.
 std::vector<Eigenpair> lanczos(const Symmetric& matrix, std::span<const Eigenpair> known,
-                               Index count, Random& random) {
+                               Index count, double least, Random& random) {
   const Index size = matrix.rows(), start = std::ssize(known), room = size - start;
   MatrixXd basis(size, start);
   for (Index i = 0; i < start; ++i) basis.col(i) = VectorXd::Map(known[i].vector.data(), size);
@@ -56,7 +57,8 @@ std::vector<Eigenpair> lanczos(const Symmetric& matrix, std::span<const Eigenpai
     solver.computeFromTridiagonal(diagonal.head(steps) / unit, beside.head(steps - 1) / unit);
     const Index found = std::min(count, steps);
     const double share = solver.eigenvectors().row(steps - 1).tail(found).cwiseAbs().maxCoeff();
-    if (!exhausted && rest * share > tolerance * scale) continue;
+    const double shortfall = least - (unit * solver.eigenvalues()[steps - 1]);
+    if (!exhausted && rest * share > std::max(tolerance * scale, shortfall / 1000)) continue;
     std::vector<Eigenpair> pairs;
     for (Index i = steps - 1; i >= steps - found; --i) {
       next.noalias() = basis.middleCols(start, steps) * solver.eigenvectors().col(i);
@@ -76,7 +78,7 @@ std::vector<Eigenpair> leading_eigenpairs(std::span<const double> matrix, std::s
   double least = 0;  // that a further pair must exceed to be of use
   while (pairs.size() < size) {
     const Index wanted = std::max<Index>(1, static_cast<Index>(count) - std::ssize(pairs));
-    auto more = lanczos(symmetric, pairs, wanted, random);
+    auto more = lanczos(symmetric, pairs, wanted, least, random);
     if (more.front().value <= least) break;
     pairs.append_range(more);
     std::ranges::stable_sort(pairs, std::greater(), &Eigenpair::value);

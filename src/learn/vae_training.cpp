@@ -15,7 +15,7 @@ namespace malrefine::learn {
 namespace {
 
 constexpr std::size_t min_rows = 4, max_validation_rows = 4096, max_measured_rows = 8192;
-constexpr std::size_t least_batch = 2, most_batch = 512, least_steps = 32;
+constexpr std::size_t least_batch = 2, most_batch = 512, least_steps = 16;
 constexpr double peak_rate = 1e-3, warm_share = 15.0 / 40;
 constexpr double first_weight = 0.5, least_weight = 0.25, most_weight = 50;
 
