@@ -4,7 +4,7 @@
 set -euo pipefail
 malrefine=$(realpath "$1")
 programs=$(realpath "$(dirname "$0")/../programs")
-mkdir -p "$2"/{ember_pe,executable,forest,model,raw,streams,undo,zip}
+mkdir -p "$2"/{ember_json,ember_pe,executable,forest,model,raw,streams,undo,zip}
 seeds=$(realpath "$2")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -34,6 +34,11 @@ for machine in i686 x86_64; do
 done
 
 cp "$seeds"/executable/*.exe "$seeds/ember_pe"
+for version in 2 3; do
+  "$malrefine" features --version "$version" "$seeds/ember_pe" -o "v$version.jsonl" 2>features.log ||
+    { cat features.log >&2 && exit 1; }
+  split -l 1 "v$version.jsonl" "$seeds/ember_json/v$version-"
+done
 # Signatures, resources and the rarer tables, which those lack.
 PYTHONPATH=$programs/.. python -B - "$seeds/ember_pe" <<'END'
 import pathlib, sys
