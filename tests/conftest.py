@@ -1,7 +1,11 @@
+import contextlib
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+
+from tests.browser import Browser
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -31,3 +35,11 @@ def example(tmp_path_factory):
     path = tmp_path_factory.mktemp("example") / "padded"
     subprocess.run(["gcc", "-O2", ROOT / "examples/checksum.c", "-o", path], check=True)
     return path.read_bytes()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with contextlib.closing(Browser(chromium)) as started:
+        yield started

@@ -44,6 +44,27 @@ def test_junk_fools_the_detector_and_refinement_undoes_it(results):
     assert {"shipped", "paper", "blocklist", "adversarial_training"} < defences.keys()
 
 
+def test_the_page_has_the_figures(folder, results, browser):
+    browser.open(folder / "out/report.html")
+    cnn = results["detectors"]["cnn"]
+    assert f"cnn: {cnn['perturbed']['evading']} of {cnn['perturbed']['attacked']}" in browser.text(
+        ".answer"
+    )
+    assert set(browser.charts()) >= {
+        "Clean against recovered: cnn",
+        "Spread over the splits: malign",
+        "Junk removed, by family",
+        "Reward curve: paper",
+    }
+    assert cnn["cases"][0]["id"] in browser.text("main")
+    [row] = [
+        r
+        for r in browser.rows("All defences")
+        if (r["Detector"], r["Defence"]) == ("cnn", "default")
+    ]
+    assert float(row["Recovered"]) == cnn["defences"]["default"]["rr"]
+
+
 @pytest.mark.parametrize("name", ["cnn", "malign"])
 def test_no_defence_and_the_oracle_give_the_two_ends(results, name):
     detector = results["detectors"][name]

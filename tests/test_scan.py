@@ -37,6 +37,13 @@ def test_json_record(run):
         "packed": False,
         "coverage": {"executable": 3, "reached": 3, "guessed": 0},
         "warnings": [],
+        "size": 3,
+        "sections": [
+            {"name": "raw", "address": "0x401000", "offset": 0, "size": 3, "executable": True}
+        ],
+        "functions": [
+            {"address": "0x401000", "instructions": 3, "first_finding": 0, "findings": 1}
+        ],
         "findings": [
             {
                 "kind": "cancelling",

@@ -9,7 +9,7 @@ namespace malrefine::cli {
 
 using Describe = std::function<Document(std::string_view name, const prove::Analysis& analysis)>;
 
-// A refiner adds its findings to the proved ones.
+// A refiner adds its findings to the proved ones. The owner of an outcome is its analysis.
 [[nodiscard]] inline Batch analyse_each(const Sources& sources, const LoadOptions& load,
                                         prove::Wanted wanted, Describe describe,
                                         const refiner::Refiner* refiner = nullptr) {

@@ -4,6 +4,7 @@
 
 #include "prove/why.h"
 #include "report/instruction_json.h"
+#include "report/layout_json.h"
 
 namespace malrefine::report {
 namespace {
@@ -32,6 +33,7 @@ class Writer {
     put(json_, R"(,"guessed":)", program_.coverage.guessed);
     json_.append_raw(R"(},"warnings":)");
     json_.append(analysis_.warnings());
+    json_.append_raw(layout_json(analysis_));
     json_.append_raw(R"(,"findings":[)");
     return std::string(json_);
   }

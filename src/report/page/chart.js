@@ -3,7 +3,7 @@
 // Values from the results go into a chart only as data or as a scale's domain, never into an
 // expression or the name of a field.
 
-// They read on white and on black, and stay apart for most kinds of colour blindness.
+// They read on white and on black.
 const colours = {
   blue: "#3b82d6",
   orange: "#e8833a",
@@ -62,7 +62,10 @@ function enqueue(one) {
     try {
       one.view = viewOf(one.spec, one.place.clientWidth, prefersDark.matches, "transparent");
       one.view.tooltip(showTooltip).initialize(one.place);
-      one.view.addEventListener("click", (_event, item) => item?.datum && one.onclick?.(item.datum));
+      one.view.addEventListener(
+        "click",
+        (_event, item) => item?.datum && one.onclick?.(item.datum),
+      );
       await one.view.runAsync();
     } catch (error) {
       fill(one.place, damage(error));

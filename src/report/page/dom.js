@@ -34,7 +34,10 @@ function fill(element, ...children) {
 
 function download(title, extension, type, content) {
   const href = URL.createObjectURL(new Blob([content], { type }));
-  const stem = title.toLowerCase().match(/[a-z0-9]+/g).join("-");
+  const stem = title
+    .toLowerCase()
+    .match(/[a-z0-9]+/g)
+    .join("-");
   set(h("a"), { href, download: `${stem}.${extension}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
@@ -53,4 +56,6 @@ const listed = (words) => new Intl.ListFormat("en-GB").format(words);
 
 const entries = (record) => Object.entries(record ?? {});
 const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(item), 0);
+const range = (begin, end, step = 1) =>
+  Array.from({ length: Math.ceil((end - begin) / step) }, (_, i) => begin + i * step);
 const distinct = (values) => [...new Set(values)];

@@ -41,7 +41,10 @@ const halves = (...cards) => nodes(cards).length > 0 && h("div.halves", cards);
 const thirds = (...cards) => nodes(cards).length > 0 && h("div.thirds", cards);
 
 function select(label, options, onchange) {
-  const menu = h("select", options.map((option) => h("option", option)));
+  const menu = h(
+    "select",
+    options.map((option) => h("option", option)),
+  );
   set(menu, { ariaLabel: label, onchange: () => onchange(options[menu.selectedIndex]) });
   return h("label", label, menu);
 }
@@ -49,7 +52,11 @@ function select(label, options, onchange) {
 // What `draw` makes of the chosen option.
 function chooser(label, options, draw) {
   const place = h("div");
-  const show = (option) => fill(place, guarded(() => draw(option)));
+  const show = (option) =>
+    fill(
+      place,
+      guarded(() => draw(option)),
+    );
   show(options[0]);
   return [options.length > 1 && h("div.controls", select(label, options, show)), place];
 }
@@ -66,7 +73,10 @@ function paged(items, size, draw) {
     button("button", "Last", () => turnTo(last)),
   ];
   function show() {
-    fill(place, guarded(() => draw(items.slice(page * size, (page + 1) * size))));
+    fill(
+      place,
+      guarded(() => draw(items.slice(page * size, (page + 1) * size))),
+    );
     fill(position, `Page ${count(page + 1)} of ${count(last + 1)}`);
     for (const [i, turn] of turns.entries()) turn.disabled = page === (i < 2 ? 0 : last);
   }

@@ -1,12 +1,17 @@
 // The encodings and shapes of chart that several pages use.
 
 const quantity = (field, title, more) => ({ field, title, type: "quantitative", ...more });
-const share = (field, title, more) =>
-  quantity(field, title, { axis: { format: "~%" }, ...more });
+const share = (field, title, more) => quantity(field, title, { axis: { format: "~%" }, ...more });
 const unanchored = { scale: { zero: false } };
 
 // In the order of the rows.
-const category = (field, more) => ({ field, type: "nominal", sort: null, axis: { title: null }, ...more });
+const category = (field, more) => ({
+  field,
+  type: "nominal",
+  sort: null,
+  axis: { title: null },
+  ...more,
+});
 
 // Without a `range`, the names take the colours in turn.
 function colourBy(field, names, range, columns = 4) {
@@ -37,7 +42,10 @@ function bars(rows, value, color) {
 
 // Rows have `row`, `column` and `value`.
 function heatmap(rows, format, scale) {
-  const encoding = { x: category("column", { axis: { title: null, orient: "top" } }), y: category("row") };
+  const encoding = {
+    x: category("column", { axis: { title: null, orient: "top" } }),
+    y: category("row"),
+  };
   const fill = quantity("value", null, { scale, legend: null });
   return {
     height: 30 * distinct(rows.map(({ row }) => row)).length,

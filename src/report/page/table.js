@@ -46,17 +46,41 @@ function table(title, note, rows, nestedColumns, pageSize = 20) {
   const columns = nestedColumns.flat(2).filter(Boolean);
   const shown = columns.filter((one) => !one.isHidden);
   const line = (tag, contentOf) =>
-    h("tr", shown.map((one) => h(one.isNumber ? `${tag}.number` : tag, contentOf(one))));
+    h(
+      "tr",
+      shown.map((one) => h(one.isNumber ? `${tag}.number` : tag, contentOf(one))),
+    );
   const draw = (page) => {
     const body = page.map((row) => line("td", (one) => one.cell(row) ?? one.valueOf(row)));
-    return h("div.scrolls", h("table", h("thead", line("th", (one) => one.label)), h("tbody", body)));
+    return h(
+      "div.scrolls",
+      h(
+        "table",
+        h(
+          "thead",
+          line("th", (one) => one.label),
+        ),
+        h("tbody", body),
+      ),
+    );
   };
-  return card(title, note, csvButton(title, columns, () => rows), paged(rows, pageSize, draw));
+  return card(
+    title,
+    note,
+    csvButton(title, columns, () => rows),
+    paged(rows, pageSize, draw),
+  );
 }
 
 // Of names and values.
 function factTable(title, facts) {
   const text = (value) => (Array.isArray(value) ? value.join(", ") : value);
   const columns = [column("Name", ([name]) => name), column("Value", ([, value]) => text(value))];
-  return table(title, null, facts, columns, 30);
+  return table(
+    title,
+    null,
+    facts.filter(([, value]) => value != null),
+    columns,
+    30,
+  );
 }

@@ -1,11 +1,20 @@
 // How well the detectors of an audit do on clean samples.
 
 // Names and records. The user's own model comes first, if there is one.
-const detectorsIn = (record) => entries({ ...(record.model && { model: record.model }), ...record.representations });
+const detectorsIn = (record) =>
+  entries({ ...(record.model && { model: record.model }), ...record.representations });
 
 // A representation has the same colour in every chart, whichever others are in it.
 function detectorColours(names) {
-  const order = ["full", "pca", "vae", "vae_mandelbrot", "vae_mandelbrot_flow", "flow_only", "model"];
+  const order = [
+    "full",
+    "pca",
+    "vae",
+    "vae_mandelbrot",
+    "vae_mandelbrot_flow",
+    "flow_only",
+    "model",
+  ];
   const colourOf = (name) => Object.values(colours).at(order.indexOf(name));
   return colourBy("series", names, names.map(colourOf), 4);
 }
@@ -43,17 +52,29 @@ function rankingCharts(detectors) {
   });
   return halves(
     curveChart(detectors, "ROC curves", "roc", fpr, share("y", "Recall")),
-    curveChart(detectors, "Precision and recall", "precision_recall", share("x", "Recall"), share("y", "Precision", unanchored)),
+    curveChart(
+      detectors,
+      "Precision and recall",
+      "precision_recall",
+      share("x", "Recall"),
+      share("y", "Precision", unanchored),
+    ),
   );
 }
 
 function mcnemarTable(tests) {
   const small = numeric((p) => (p < 0.001 ? p.toExponential(1) : p.toFixed(3)));
-  return table("McNemar tests", "A small p means that the two differ by more than chance.", tests, [
-    column("First", (test) => test.first),
-    column("Second", (test) => test.second),
-    column("Only the first is right", (test) => test.only_first_right, count),
-    column("Only the second is right", (test) => test.only_second_right, count),
-    column("p", (test) => test.p, small),
-  ], 7);
+  return table(
+    "McNemar tests",
+    "A small p means that the two differ by more than chance.",
+    tests,
+    [
+      column("First", (test) => test.first),
+      column("Second", (test) => test.second),
+      column("Only the first is right", (test) => test.only_first_right, count),
+      column("Only the second is right", (test) => test.only_second_right, count),
+      column("p", (test) => test.p, small),
+    ],
+    7,
+  );
 }

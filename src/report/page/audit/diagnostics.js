@@ -9,7 +9,11 @@ function diagnosticsIn({ diagnostics, pairs, junk }) {
 function escapeChart(times) {
   const rows = entries(times).flatMap(([label, { histogram }]) => {
     const total = sum(histogram, (samples) => samples);
-    const bin = (samples, i) => ({ label, time: (i + 0.5) / histogram.length, value: samples / total });
+    const bin = (samples, i) => ({
+      label,
+      time: (i + 0.5) / histogram.length,
+      value: samples / total,
+    });
     return total > 0 ? histogram.map(bin) : [];
   });
   const note = "Where the classes overlap, the escape time cannot tell them apart.";
@@ -27,7 +31,15 @@ function escapeChart(times) {
 function spreadChart(title, note, changes, height) {
   const rows = changes
     .filter(([, { quantiles }]) => quantiles)
-    .map(([series, { mean, quantiles: [, p05, p25, median, p75, p95] }]) => ({ series, mean, p05, p25, median, p75, p95 }));
+    .map(
+      ([
+        series,
+        {
+          mean,
+          quantiles: [, p05, p25, median, p75, p95],
+        },
+      ]) => ({ series, mean, p05, p25, median, p75, p95 }),
+    );
   const x = (field) => quantity(field, null, { axis: { tickCount: 4 } });
   const color = { ...probeColours(rows.map(({ series }) => series)), legend: null };
   return chart(title, note, rows, {
@@ -35,9 +47,15 @@ function spreadChart(title, note, changes, height) {
     encoding: { y: category("series"), color },
     layer: [
       { mark: "rule", encoding: { x: x("p05"), x2: { field: "p95" } } },
-      { mark: { type: "bar", size: 16, opacity: 0.5 }, encoding: { x: x("p25"), x2: { field: "p75" } } },
+      {
+        mark: { type: "bar", size: 16, opacity: 0.5 },
+        encoding: { x: x("p25"), x2: { field: "p75" } },
+      },
       { mark: { type: "tick", size: 16, thickness: 2, opacity: 1 }, encoding: { x: x("median") } },
-      { mark: { type: "point", shape: "diamond", filled: true, size: 60, opacity: 1 }, encoding: { x: x("mean") } },
+      {
+        mark: { type: "point", shape: "diamond", filled: true, size: 60, opacity: 1 },
+        encoding: { x: x("mean") },
+      },
     ],
   });
 }
@@ -45,7 +63,10 @@ function spreadChart(title, note, changes, height) {
 function predictionParts(changes, detector) {
   const checks = changes.map(([name, record]) => [name, record.flip_prediction[detector]]);
   const done = checks.filter(([, check]) => !check.skipped);
-  const helpersIn = (check) => entries(check.diagnostics).filter(([, one]) => one.adds).map(([name]) => name);
+  const helpersIn = (check) =>
+    entries(check.diagnostics)
+      .filter(([, one]) => one.adds)
+      .map(([name]) => name);
   const auc = (group, key, label) => column(label, ([, check]) => check[group][key].auc, fixed(3));
   const useful = done.filter(([, check]) => helpersIn(check).length > 0).map(([name]) => name);
   const verdict =
@@ -56,8 +77,12 @@ function predictionParts(changes, detector) {
     done.length > 0 && prose(h("b", verdict)),
     table("Predicting flips", `The AUC of each figure for the flips of ${detector}.`, done, [
       nameColumn("Change"),
-      entries({ margin: "Margin", displacement: "Displacement", together: "Both" }).map(([key, label]) => auc("plain", key, label)),
-      Object.keys(done[0]?.[1].diagnostics ?? {}).map((key) => auc("diagnostics", key, key === "led" ? "LED" : `${key} shift`)),
+      entries({ margin: "Margin", displacement: "Displacement", together: "Both" }).map(
+        ([key, label]) => auc("plain", key, label),
+      ),
+      Object.keys(done[0]?.[1].diagnostics ?? {}).map((key) =>
+        auc("diagnostics", key, key === "led" ? "LED" : `${key} shift`),
+      ),
       column("Adds to both", ([, check]) => helpersIn(check).join(", ") || "nothing"),
     ]),
     checks.map(([name, { skipped }]) => skipped && prose(`${name} is not checked, as ${skipped}.`)),
@@ -68,15 +93,31 @@ function diagnosticParts(results) {
   const changes = diagnosticsIn(results);
   const boxes = "The box holds the middle half and the line 90%. The diamond is the mean.";
   const shiftChart = (key) =>
-    spreadChart(`Flow shift: ${key}`, null, changes.map(([name, { shifts }]) => [name, shifts[key]]), 28 * changes.length);
+    spreadChart(
+      `Flow shift: ${key}`,
+      null,
+      changes.map(([name, { shifts }]) => [name, shifts[key]]),
+      28 * changes.length,
+    );
   const meanLed = ({ led }) => estimateOf("mean")(led);
   return [
     halves(
       escapeChart(results.escape_times),
-      spreadChart("LED: how far the escape times move", boxes, changes.map(([name, { led }]) => [name, led]), 220),
+      spreadChart(
+        "LED: how far the escape times move",
+        boxes,
+        changes.map(([name, { led }]) => [name, led]),
+        220,
+      ),
     ),
     thirds(
-      intensityChart("Mean LED by intensity", null, results.diagnostics, quantity("value", null), meanLed),
+      intensityChart(
+        "Mean LED by intensity",
+        null,
+        results.diagnostics,
+        quantity("value", null),
+        meanLed,
+      ),
       Object.keys(changes[0][1].shifts).map(shiftChart),
     ),
     predictionParts(changes, results.detector),

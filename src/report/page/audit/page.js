@@ -2,7 +2,11 @@
 
 function gateNotice({ passed, f1, worst, fail_under: least }) {
   const figures = `its lowest F1 is ${fixed(4)(f1)} (${worst ?? "none was measured"}), against ${least}.`;
-  return h(passed ? "p.passed" : "p.failed", h("b", passed ? "The gate passes: " : "The gate fails: "), figures);
+  return h(
+    passed ? "p.passed" : "p.failed",
+    h("b", passed ? "The gate passes: " : "The gate fails: "),
+    figures,
+  );
 }
 
 function auditAnswer(results) {
@@ -11,7 +15,9 @@ function auditAnswer(results) {
   const subject = detector === "model" ? "your model" : "a LightGBM detector on all features";
   const [worst] = entries(probes).sort(([, a], [, b]) => (b.flip_rate ?? 0) - (a.flip_rate ?? 0));
   const [block] = entries(fragility.blocks).sort(([, a], [, b]) => b - a);
-  const worse = baseline?.figures.filter((one) => one.detector === detector && one.change === "worse");
+  const worse = baseline?.figures.filter(
+    (one) => one.detector === detector && one.change === "worse",
+  );
   return answer(
     fragility.fragile > 0
       ? `Probes flip the verdict on ${percent(fragility.share)} of the held-out samples`
@@ -67,10 +73,17 @@ function drawPage([results]) {
     section("Pairs", () => pairParts(results.pairs, "as given")),
     section("Synthetic junk", () => pairParts(results.junk, "with synthetic junk")),
     section("Baseline", () => baselineParts(results)),
-    section("Clean samples", () => [cleanTable(detectors), rankingCharts(detectors), mcnemarTable(results.mcnemar)]),
+    section("Clean samples", () => [
+      cleanTable(detectors),
+      rankingCharts(detectors),
+      mcnemarTable(results.mcnemar),
+    ]),
     section("Latent space", () => [
-      results.paths?.length > 0 && chooser("Probe", probesWithPaths(), (probe) => pathChart(results, probe)),
-      prose("Test samples on the first two principal components. Far outliers lie outside the frames."),
+      results.paths?.length > 0 &&
+        chooser("Probe", probesWithPaths(), (probe) => pathChart(results, probe)),
+      prose(
+        "Test samples on the first two principal components. Far outliers lie outside the frames.",
+      ),
       thirds(representations.map(projectionChart)),
       boundaryParts(representations),
     ]),

@@ -29,11 +29,17 @@ const estimateOf = (key) => (record) => {
 };
 
 function responseCharts(name, { probes }) {
-  const draw = (title, note, key, y) => intensityChart(`${title}: ${name}`, note, probes, y, estimateOf(key));
+  const draw = (title, note, key, y) =>
+    intensityChart(`${title}: ${name}`, note, probes, y, estimateOf(key));
   const free = quantity("value", null, unanchored);
   return [
     halves(
-      draw("Verdicts that flip", "Of the samples that the probe changes, with 95% intervals.", "flip_rate", share("value", null)),
+      draw(
+        "Verdicts that flip",
+        "Of the samples that the probe changes, with 95% intervals.",
+        "flip_rate",
+        share("value", null),
+      ),
       draw("F1 under the probes", "On the held-out samples, with 95% intervals.", "f1", free),
     ),
     thirds(
@@ -46,10 +52,19 @@ function responseCharts(name, { probes }) {
 
 function f1Heatmap(detectors) {
   const rows = detectors.flatMap(([row, { holdout, probes }]) =>
-    entries({ none: holdout, ...probes }).map(([column, record]) => ({ row, column, value: record?.f1 })),
+    entries({ none: holdout, ...probes }).map(([column, record]) => ({
+      row,
+      column,
+      value: record?.f1,
+    })),
   );
   const spec = heatmap(rows, ".3f", { zero: false, range: [colours.red, colours.green] });
-  return chart("F1 under each probe", "At full intensity.", rows.filter(({ value }) => value != null), spec);
+  return chart(
+    "F1 under each probe",
+    "At full intensity.",
+    rows.filter(({ value }) => value != null),
+    spec,
+  );
 }
 
 function probeTable(detectors) {
@@ -59,62 +74,100 @@ function probeTable(detectors) {
   const recordOf = ([, , record]) => record;
   const figure = (label, key, format) => column(label, (row) => recordOf(row)[key], format);
   const note = "F1 unseen is that of a PINNFlow which was trained without the probe.";
-  return table("All probes at full intensity", note, rows, [
-    nameColumn("Detector"),
-    column("Probe", ([, probe]) => probe),
-    estimateColumn("Flips", recordOf, "flip_rate", percent),
-    figure("Evading", "evasion_rate", percent),
-    figure("AUC", "auc", fixed(4)),
-    figure("F1", "f1", fixed(4)),
-    column("F1 unseen", (row) => recordOf(row).left_out?.f1, fixed(4)),
-    figure("Displacement", "displacement", precise),
-    figure("Cosine", "cosine", fixed(3)),
-    figure("Neighbours kept", "neighbour_overlap", percent),
-  ], Math.max(1, rows.length / detectors.length) * 2);
+  return table(
+    "All probes at full intensity",
+    note,
+    rows,
+    [
+      nameColumn("Detector"),
+      column("Probe", ([, probe]) => probe),
+      estimateColumn("Flips", recordOf, "flip_rate", percent),
+      figure("Evading", "evasion_rate", percent),
+      figure("AUC", "auc", fixed(4)),
+      figure("F1", "f1", fixed(4)),
+      column("F1 unseen", (row) => recordOf(row).left_out?.f1, fixed(4)),
+      figure("Displacement", "displacement", precise),
+      figure("Cosine", "cosine", fixed(3)),
+      figure("Neighbours kept", "neighbour_overlap", percent),
+    ],
+    Math.max(1, rows.length / detectors.length) * 2,
+  );
 }
 
 function fragilityParts({ blocks, most_fragile: samples }) {
-  const leads = entries(blocks).map(([name, value]) => ({ name, value })).sort((a, b) => b.value - a.value);
+  const leads = entries(blocks)
+    .map(([name, value]) => ({ name, value }))
+    .sort((a, b) => b.value - a.value);
   const spec = bars(leads, quantity("value", "Samples", { axis: { tickMinStep: 1 } }));
   return [
-    table("The most fragile samples", "Of those held out; samples.csv has all.", samples, [
-      column("Sample", (sample) => sample.path),
-      column("Label", (sample) => sample.label),
-      column("Score", (sample) => sample.score, fixed(3)),
-      column("Flips at intensity", (sample) => sample.least_intensity, fixed(3)),
-      column("Probe", (sample) => sample.probe),
-      column("Driven by", (sample) => sample.blocks.join("; ")),
-    ], 10),
+    table(
+      "The most fragile samples",
+      "Of those held out; samples.csv has all.",
+      samples,
+      [
+        column("Sample", (sample) => sample.path),
+        column("Label", (sample) => sample.label),
+        column("Score", (sample) => sample.score, fixed(3)),
+        column("Flips at intensity", (sample) => sample.least_intensity, fixed(3)),
+        column("Probe", (sample) => sample.probe),
+        column("Driven by", (sample) => sample.blocks.join("; ")),
+      ],
+      10,
+    ),
     chart("What drives the flips", "The feature block that counts most in each flip.", leads, spec),
   ];
 }
 
 function pairParts(record, what) {
   if (!record) return null;
-  const stages = entries({ "with junk": record.perturbed, refined: record.refined }).filter(([, one]) => one);
+  const stages = entries({ "with junk": record.perturbed, refined: record.refined }).filter(
+    ([, one]) => one,
+  );
   const rows = stages.flatMap(([series, stage]) =>
     detectorsIn(stage).map(([name, { flip_rate: value }]) => ({ name, series, value })),
   );
-  const color = colourBy("series", stages.map(([name]) => name), [colours.red, colours.green]);
-  const within = (stage) => ([name]) => new Map(detectorsIn(stage)).get(name);
+  const color = colourBy(
+    "series",
+    stages.map(([name]) => name),
+    [colours.red, colours.green],
+  );
+  const within =
+    (stage) =>
+    ([name]) =>
+      new Map(detectorsIn(stage)).get(name);
   const { perturbed, refined, undone } = record;
   return [
-    prose(`${counted(record.matched, "pair")} ${what}; ${count(record.unmatched.length)} unmatched.`),
-    chart("Verdicts that differ from the clean sample's", null, rows, bars(rows, share("value", null), color)),
-    table("Movement of the pairs", "Displacement is in radii of the data.", detectorsIn(perturbed), [
-      nameColumn("Detector"),
-      column("Flips", ([, one]) => one.flips, count),
-      column("F1", ([, one]) => one.f1, fixed(4)),
-      column("Displacement", ([, one]) => one.relative_displacement, precise),
-      refined && [
-        column("Flips once refined", (row) => within(refined)(row).flips, count),
-        estimateColumn("Displacement undone", within(undone), "displacement", percent),
-        estimateColumn("Score shift undone", within(undone), "log_odds_shift", percent),
+    prose(
+      `${counted(record.matched, "pair")} ${what}; ${count(record.unmatched.length)} unmatched.`,
+    ),
+    chart(
+      "Verdicts that differ from the clean sample's",
+      null,
+      rows,
+      bars(rows, share("value", null), color),
+    ),
+    table(
+      "Movement of the pairs",
+      "Displacement is in radii of the data.",
+      detectorsIn(perturbed),
+      [
+        nameColumn("Detector"),
+        column("Flips", ([, one]) => one.flips, count),
+        column("F1", ([, one]) => one.f1, fixed(4)),
+        column("Displacement", ([, one]) => one.relative_displacement, precise),
+        refined && [
+          column("Flips once refined", (row) => within(refined)(row).flips, count),
+          estimateColumn("Displacement undone", within(undone), "displacement", percent),
+          estimateColumn("Score shift undone", within(undone), "log_odds_shift", percent),
+        ],
       ],
-    ]),
-    table("Unmatched samples", null, record.unmatched, [
-      column("Name", (one) => one.name),
-      column("Why", (one) => one.why),
-    ], 5),
+    ),
+    table(
+      "Unmatched samples",
+      null,
+      record.unmatched,
+      [column("Name", (one) => one.name), column("Why", (one) => one.why)],
+      5,
+    ),
   ];
 }

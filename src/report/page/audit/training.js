@@ -5,15 +5,26 @@ function epochChart(title, note, curves, type) {
   const rows = entries(curves)
     .flatMap(([series, values]) => values.map((value, i) => ({ series, epoch: i + 1, value })))
     .filter(({ value }) => type !== "log" || value > 0);
-  const x = quantity("epoch", "Epoch", { scale: { zero: false, nice: false }, axis: { tickMinStep: 1 } });
+  const x = quantity("epoch", "Epoch", {
+    scale: { zero: false, nice: false },
+    axis: { tickMinStep: 1 },
+  });
   const y = quantity("value", null, { scale: { type, zero: false } });
-  return chart(title, note, rows, { ...lines(x, y, colourBy("series", Object.keys(curves), null, 3)), height: 180 });
+  return chart(title, note, rows, {
+    ...lines(x, y, colourBy("series", Object.keys(curves), null, 3)),
+    height: 180,
+  });
 }
 
 function vaeCharts({ epochs = [], kl }) {
   const curve = (title, key) => {
     const of = (part) => [part, epochs.map((epoch) => epoch[part][key])];
-    return epochChart(title, null, Object.fromEntries(["training", "validation"].map(of)), "linear");
+    return epochChart(
+      title,
+      null,
+      Object.fromEntries(["training", "validation"].map(of)),
+      "linear",
+    );
   };
   const rows = kl.toSorted((a, b) => b - a).map((value, i) => ({ rank: i + 1, value }));
   return [
@@ -24,7 +35,12 @@ function vaeCharts({ epochs = [], kl }) {
       height: 180,
       mark: "bar",
       encoding: {
-        x: { field: "rank", type: "ordinal", title: "Latents, by rank", axis: { labelOverlap: true } },
+        x: {
+          field: "rank",
+          type: "ordinal",
+          title: "Latents, by rank",
+          axis: { labelOverlap: true },
+        },
         y: quantity("value", "Nats"),
       },
     }),
@@ -40,8 +56,14 @@ function flowChart({ folds }) {
 function pcaChart({ explained_share: shares }) {
   let total = 0;
   const rows = shares.map((value, i) => ({ components: i + 1, value: (total += value) }));
-  const x = quantity("components", "Components", { scale: { nice: false }, axis: { tickMinStep: 1 } });
-  return chart("Variance that PCA explains", null, rows, { ...lines(x, share("value", null)), height: 180 });
+  const x = quantity("components", "Components", {
+    scale: { nice: false },
+    axis: { tickMinStep: 1 },
+  });
+  return chart("Variance that PCA explains", null, rows, {
+    ...lines(x, share("value", null)),
+    height: 180,
+  });
 }
 
 function trainingParts({ vae, flow, pca }) {
@@ -49,7 +71,9 @@ function trainingParts({ vae, flow, pca }) {
     `has ${counted(vae.latents, "latent")}, of which ${count(vae.active_units["0.01"])} are active, ` +
     `and keeps ${fixed(2)(vae.kl_per_sample)} nats of a sample.`;
   return [
-    vae.collapsed ? h("p.warning", `The VAE has collapsed: it ${health}`) : prose(`The VAE has not collapsed: it ${health}`),
+    vae.collapsed
+      ? h("p.warning", `The VAE has collapsed: it ${health}`)
+      : prose(`The VAE has not collapsed: it ${health}`),
     thirds(vaeCharts(vae), flowChart(flow), pcaChart(pca)),
   ];
 }
@@ -61,13 +85,21 @@ function dataParts({ data, settings, positive }) {
   };
   const { train, test, holdout, duplicate, conflict, unlabelled } = data;
   const { probes, ...rest } = settings;
-  const facts = entries({ "positive class": positive, features: data.features, columns: data.columns, ...rest });
+  const facts = entries({
+    "positive class": positive,
+    features: data.features,
+    columns: data.columns,
+    ...rest,
+  });
   return halves(
     h(
       "div",
       draw("Classes", { positive: data.positive, others: data.samples - data.positive }),
       draw("Parts", { train, test, holdout, duplicate, conflict, unlabelled }),
     ),
-    factTable("Settings", [...facts, ...entries(probes).map(([name, size]) => [`size of ${name}`, size])]),
+    factTable("Settings", [
+      ...facts,
+      ...entries(probes).map(([name, size]) => [`size of ${name}`, size]),
+    ]),
   );
 }

@@ -31,20 +31,33 @@ function boxChart([name, detector]) {
   const rows = entries({ ...scoreNames, rr: "Recovered" }).flatMap(([key, score]) =>
     splits[key].map((value, i) => ({ score, split: i + 1, value })),
   );
-  const encoding = { x: category("score"), y: share("value", null, unanchored) };
+  const least = Math.min(0.95, ...rows.map(({ value }) => value ?? 1));
+  const y = share("value", null, { scale: { domain: [least, 1], nice: true } });
+  const encoding = { x: category("score"), y };
   const box = { type: "boxplot", extent: "min-max", size: 30, color: colours.green };
   const note = "After refinement. Each dot is a split.";
-  return chart(`Spread over the splits: ${name}`, note, rows.filter(({ value }) => value !== null), {
-    height: 190,
-    encoding,
-    layer: [
-      { mark: { ...box, box: { opacity: 0.45 }, median: { color: colours.green } } },
-      { mark: { type: "circle", color: colours.green, opacity: 1 } },
-    ],
-  });
+  return chart(
+    `Spread over the splits: ${name}`,
+    note,
+    rows.filter(({ value }) => value !== null),
+    {
+      height: 190,
+      encoding,
+      layer: [
+        { mark: { ...box, box: { opacity: 0.45 }, median: { color: colours.green } } },
+        { mark: { type: "circle", color: colours.green, opacity: 1 } },
+      ],
+    },
+  );
 }
 
-const detectorColour = (detectors) => colourBy("series", detectors.map(([name]) => name), null, 5);
+const detectorColour = (detectors) =>
+  colourBy(
+    "series",
+    detectors.map(([name]) => name),
+    null,
+    5,
+  );
 
 function defenceChart(detectors, title, note, key) {
   const rows = detectors.flatMap(([series, { defences }]) =>
@@ -67,7 +80,12 @@ function thresholdChart(detectors) {
   const spec = lines(x, y, detectorColour(detectors), { point: true });
   spec.encoding.order = quantity("threshold", "Threshold");
   const note = "Each point is a threshold of the default refiner.";
-  return chart("Recovery against its cost", note, rows.filter(({ rr }) => rr !== null), spec);
+  return chart(
+    "Recovery against its cost",
+    note,
+    rows.filter(({ rr }) => rr !== null),
+    spec,
+  );
 }
 
 function familyChart([name, { defences }]) {
@@ -91,7 +109,11 @@ function rewardChart([name, { reward_curves: curves }]) {
     })),
   );
   const color = colourBy("series", distinct(rows.map(({ series }) => series)), null, 5);
-  const spec = lines(share("progress", "Training"), quantity("reward", "Mean reward", unanchored), color);
+  const spec = lines(
+    share("progress", "Training"),
+    quantity("reward", "Mean reward", unanchored),
+    color,
+  );
   return chart(`Reward curve: ${name}`, null, rows, spec);
 }
 
@@ -109,7 +131,10 @@ function caseCard({ id, excerpt, scores, junk_recall }, threshold) {
   const line = ([title, key, looks]) => [
     h("b", title),
     h("span", verdict(scores[key])),
-    h("div", words.map(([, sign, word]) => h(`code.${looks[sign] ?? "real"}`, word))),
+    h(
+      "div",
+      words.map(([, sign, word]) => h(`code.${looks[sign] ?? "real"}`, word)),
+    ),
   ];
   const note = `Refinement removed ${percent(junk_recall)} of its junk.`;
   return card(id, note, null, h("div.words", caseStages.map(line)));

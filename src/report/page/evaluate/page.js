@@ -1,10 +1,14 @@
 // The page of an evaluation.
 
 function detectorSentence([name, { clean, perturbed, defences }]) {
-  if (perturbed.attacked === 0) return prose(h("b", name), " flagged no sample that could be attacked.");
+  if (perturbed.attacked === 0)
+    return prose(h("b", name), " flagged no sample that could be attacked.");
   const start = `: ${count(perturbed.evading)} of ${counted(perturbed.attacked, "attacked sample")} evaded it`;
-  if (perturbed.evading === 0) return prose(h("b", name), start, ", so there was nothing to recover.");
-  const [before, attacked, after] = [clean, perturbed, defences.default].map(({ f1 }) => percent(f1));
+  if (perturbed.evading === 0)
+    return prose(h("b", name), start, ", so there was nothing to recover.");
+  const [before, attacked, after] = [clean, perturbed, defences.default].map(({ f1 }) =>
+    percent(f1),
+  );
   return prose(
     h("b", name),
     `${start}, and ${count(defences.default.recovered)} were caught again; deleting as much at random `,
@@ -26,6 +30,7 @@ function evaluationAnswer({ positive, data, settings, failures }, detectors) {
   return answer(
     headline,
     detectors.map(detectorSentence),
+    prose("Counts are sums over the splits, and the headline adds up all detectors."),
     entries(failures).map(([name, why]) => h("p.warning", `${name} could not be trained: ${why}`)),
     tiles(
       [count(data.samples), `samples, ${count(data.positive)} of them ${positive}`],
@@ -139,7 +144,11 @@ function drawPage([results]) {
     ]),
     section("Case studies", () => caseStudies(detectors, results.settings.threshold)),
     section("Training", () =>
-      halves(entries(results.refiners).filter(([, one]) => one.reward_curves).map(rewardChart)),
+      halves(
+        entries(results.refiners)
+          .filter(([, one]) => one.reward_curves)
+          .map(rewardChart),
+      ),
     ),
     section("The run", () => halves(factTable("Settings", facts), timeTable(results))),
   );

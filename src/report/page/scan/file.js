@@ -12,6 +12,7 @@ const kindColours = {
 
 const hex = (number) => `0x${number.toString(16)}`;
 const sizeOf = (instruction) => instruction.bytes.length / 2;
+const endOf = (instruction) => instruction.offset + sizeOf(instruction);
 const instructionsIn = (findings) => sum(findings, (finding) => finding.instructions.length);
 const isJunk = (finding) => finding.kind !== "padding";
 const isPatched = (finding) => isJunk(finding) && finding.certainty === "proved";
@@ -31,7 +32,9 @@ function tally(file) {
 
 // Gives each finding its `number` and its `owner`, and returns the owners, most junk first.
 function rankFunctions(file) {
-  for (const [i, finding] of file.findings.entries()) finding.number = i + 1;
+  // Junk is numbered as in the terminal, and padding after it.
+  const ordered = [...file.findings.filter(isJunk), ...file.findings.filter((one) => !isJunk(one))];
+  for (const [i, finding] of ordered.entries()) finding.number = i + 1;
   const owners = (file.functions ?? []).map((one) => {
     const findings = file.findings.slice(one.first_finding, one.first_finding + one.findings);
     const owner = {
@@ -49,16 +52,17 @@ function rankFunctions(file) {
 // Runs of the listing's rows that are short enough to read, each with the findings in it. A finding
 // that the listing lacks makes a run by itself.
 function passagesOf(file) {
-  const longest = 24;
+  const longest = 40;
   const passages = [];
   const isListed = new Uint8Array(file.findings.length);
   let current = null;
   for (const row of file.listing ?? []) {
-    if (row === null || current?.rows.length === longest) current = null;
+    const isFinding = typeof row?.[0] === "number";
+    if (row === null || (isFinding && current?.rows.length >= longest)) current = null;
     if (row === null) continue;
     if (current === null) passages.push((current = { rows: [], findings: [] }));
     current.rows.push(row);
-    if (typeof row[0] !== "number") continue;
+    if (!isFinding) continue;
     current.findings.push(file.findings[row[0]]);
     isListed[row[0]] = 1;
   }
@@ -67,7 +71,8 @@ function passagesOf(file) {
     const rows = finding.instructions.map((_, place) => [i, place]);
     passages.push({ rows, findings: [finding] });
   }
+  const placeOf = ({ rows }) => rows.find((row) => typeof row[0] === "number")[0];
   return passages
     .filter(({ findings }) => findings.length > 0)
-    .sort((a, b) => a.findings[0].number - b.findings[0].number);
+    .sort((a, b) => placeOf(a) - placeOf(b));
 }

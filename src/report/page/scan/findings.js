@@ -5,13 +5,17 @@ const findingColumns = [
   column("function", (finding) => finding.owner?.label),
   column("address", (finding) => finding.instructions[0].address),
   column("offset", (finding) => finding.instructions[0].offset),
-  ...["kind", "certainty", "probability", "why"].map((key) => column(key, (finding) => finding[key])),
+  ...["kind", "certainty", "probability", "why"].map((key) =>
+    column(key, (finding) => finding[key]),
+  ),
   column("instructions", (finding) => finding.instructions.map(({ text }) => text).join("; ")),
 ];
 
-function reasonOf(finding, place) {
+// A passage gives each reason once.
+function reasonOf(finding, explained) {
   const label = `#${finding.number}`;
-  if (place > 0) return label;
+  if (explained.has(finding)) return label;
+  explained.add(finding);
   const doubt = finding.certainty === "proved" ? "" : "likely ";
   return [h("b", `${label} ${doubt}${finding.kind}`), ` ${finding.why}`];
 }
@@ -23,6 +27,7 @@ function diffLine(address, before, after, reason) {
 // `chosen` tells which findings pass the filters. The others are only context.
 function passageLines(file, { rows, findings: [first] }, chosen) {
   const title = first.owner?.label ?? `at offset ${hex(first.instructions[0].offset)}`;
+  const explained = new Set();
   const lines = rows.map(([head, tail]) => {
     if (typeof head !== "number") return diffLine(head, h("td", tail), h("td", tail));
     const finding = file.findings[head];
@@ -33,7 +38,7 @@ function passageLines(file, { rows, findings: [first] }, chosen) {
       ? [h(mark("removed"), instruction.text), h(mark("added"), size > 1 ? `nop × ${size}` : "nop")]
       : [h(mark("doubtful"), instruction.text), h("td", instruction.text)];
     before.title = plain(instruction.bytes);
-    return diffLine(instruction.address, before, after, reasonOf(finding, tail));
+    return diffLine(instruction.address, before, after, reasonOf(finding, explained));
   });
   return h("tbody", h("tr.place", set(h("td", title), { colSpan: 4 })), lines);
 }
@@ -62,8 +67,19 @@ function findingsView(file) {
     set(filter, change);
     const chosen = new Set(file.findings.filter(passes));
     const shown = passages.filter(({ findings }) => findings.some((one) => chosen.has(one)));
-    const head = h("thead", h("tr", ["Address", "Before", "After", "Why"].map((t) => h("th", t))));
-    const draw = (page) => h("table.diff", head, page.map((one) => passageLines(file, one, chosen)));
+    const head = h(
+      "thead",
+      h(
+        "tr",
+        ["Address", "Before", "After", "Why"].map((t) => h("th", t)),
+      ),
+    );
+    const draw = (page) =>
+      h(
+        "table.diff",
+        head,
+        page.map((one) => passageLines(file, one, chosen)),
+      );
     fill(status, `${count(chosen.size)} of ${counted(file.findings.length, "finding")}`);
     fill(list, shown.length > 0 ? paged(shown, 12, draw) : prose("No finding passes the filters."));
   }
@@ -78,6 +94,8 @@ function findingsView(file) {
     return h("label.chip", box, `${kind} ${count(findings.length)}`);
   }
 
+  const order = Object.keys(kindColours);
+  const chips = [...byKind].sort(([a], [b]) => order.indexOf(a) - order.indexOf(b)).map(kindChip);
   const search = set(h("input"), {
     type: "search",
     placeholder: "Instruction, address, function or reason",
@@ -90,7 +108,7 @@ function findingsView(file) {
     status,
     "Cleaning overwrites proved junk with NOPs. It leaves likely junk and padding alone.",
     csvButton("findings", findingColumns, () => file.findings.filter(passes)),
-    h("div.controls", [...byKind].map(kindChip), certainty, search, place),
+    h("div.controls", chips, certainty, search, place),
     list,
   );
 

@@ -5,7 +5,7 @@ const offsetAxis = { labelExpr: "'0x' + format(datum.value, 'x')", grid: false }
 // Round in hexadecimal.
 function offsetEncoding(begin, end, title) {
   const step = 2 ** Math.max(0, Math.ceil(Math.log2((end - begin) / 12)));
-  const values = vega.range(Math.ceil(begin / step) * step, end + 1, step);
+  const values = range(Math.ceil(begin / step) * step, end + 1, step);
   const scale = { domain: [begin, end], nice: false, zero: false };
   return quantity("begin", title, { scale, axis: { ...offsetAxis, values } });
 }
@@ -13,12 +13,15 @@ function offsetEncoding(begin, end, title) {
 // The bytes of each kind in each stretch of `step` bytes.
 function binned(junk, step) {
   const bins = new Map();
+  const add = (begin, kind, bytes) => {
+    const bin = bins.get(begin) ?? bins.set(begin, new Map()).get(begin);
+    bin.set(kind, (bin.get(kind) ?? 0) + bytes);
+  };
   for (const { kind, instructions } of junk) {
     for (const instruction of instructions) {
-      const begin = instruction.offset - (instruction.offset % step);
-      if (!bins.has(begin)) bins.set(begin, new Map());
-      const bin = bins.get(begin);
-      bin.set(kind, (bin.get(kind) ?? 0) + sizeOf(instruction));
+      const [from, to] = [instruction.offset, endOf(instruction)];
+      for (const begin of range(from - (from % step), to, step))
+        add(begin, kind, Math.min(to, begin + step) - Math.max(from, begin));
     }
   }
   return [...bins].flatMap(([begin, bin]) => {
@@ -37,7 +40,8 @@ const stepFor = (bytes) => 2 ** Math.max(2, Math.ceil(Math.log2(bytes / 200)));
 
 function fileStrip(file, junk) {
   if (!file.sections) return null;
-  const parts = file.sections.map(({ name, offset, size, executable }) => ({
+  const largest = file.sections.toSorted((a, b) => b.size - a.size).slice(0, 200);
+  const parts = largest.map(({ name, offset, size, executable }) => ({
     name: name || "unnamed",
     kind: executable ? "code" : "data",
     begin: offset,
@@ -52,30 +56,48 @@ function fileStrip(file, junk) {
     end,
   }));
   const x = offsetEncoding(0, file.size, null);
-  const color = colourBy("kind", ["code", "data", "junk"], [colours.blue, colours.grey, colours.red]);
+  const color = colourBy(
+    "kind",
+    ["code", "data", "junk"],
+    [colours.blue, colours.grey, colours.red],
+  );
   const band = (filter, mark) => ({
     transform: [{ filter }],
     mark: { type: "rect", ...mark },
     encoding: { x, x2: { field: "end" }, color, tooltip: [{ field: "name" }, { field: "kind" }] },
   });
-  return chart("The whole file", "Its sections, with the junk marked above them.", [...parts, ...marks], {
-    height: 44,
-    layer: [
-      band("datum.kind != 'junk'", { y: 14, y2: 42, opacity: 0.35, xOffset: 0.5, x2Offset: -0.5 }),
-      band("datum.kind == 'junk'", { y: 0, y2: 11 }),
-      {
-        transform: [{ filter: "datum.label" }],
-        mark: { type: "text", y: 28, tooltip: false },
-        encoding: { x: { ...x, field: "middle" }, text: { field: "label" } },
-      },
-    ],
-  });
+  return chart(
+    "The whole file",
+    "Its sections, with the junk marked above them.",
+    [...parts, ...marks],
+    {
+      height: 44,
+      layer: [
+        band("datum.kind != 'junk'", {
+          y: 14,
+          y2: 42,
+          opacity: 0.35,
+          xOffset: 0.5,
+          x2Offset: -0.5,
+        }),
+        band("datum.kind == 'junk'", { y: 0, y2: 11 }),
+        {
+          transform: [{ filter: "datum.label" }],
+          mark: { type: "text", y: 28, tooltip: false },
+          encoding: { x: { ...x, field: "middle" }, text: { field: "label" } },
+        },
+      ],
+    },
+  );
 }
 
 function junkMap(junk, showRange) {
   let [first, last] = [Infinity, 0];
   for (const { instructions } of junk) {
-    for (const { offset } of instructions) [first, last] = [Math.min(first, offset), Math.max(last, offset)];
+    for (const one of instructions) {
+      first = Math.min(first, one.offset);
+      last = Math.max(last, endOf(one) - 1);
+    }
   }
   const step = stepFor(last - first);
   const rows = binned(junk, step);
@@ -88,7 +110,12 @@ function junkMap(junk, showRange) {
       x2: { field: "end" },
       y: share("top", "Junk among the bytes"),
       y2: { field: "bottom" },
-      color: colourBy("kind", kinds, kinds.map((kind) => kindColours[kind]), 6),
+      color: colourBy(
+        "kind",
+        kinds,
+        kinds.map((kind) => kindColours[kind]),
+        6,
+      ),
       tooltip: [{ field: "from" }, { field: "kind" }, { field: "bytes" }],
     },
   };

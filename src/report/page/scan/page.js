@@ -7,9 +7,12 @@ function fileAnswer({ file, places, proved, likely, share }) {
       ? `${file.path} holds ${counted(proved, "instruction")} of proved junk: ${percent(share)} of its code`
       : `No junk was proved in ${file.path}`;
   const details = [
-    proved > 0 && "The program does the same without them, and malrefine clean overwrites them. ",
-    proved > 0 && share < 0.005 && "Compilers leave a little junk too, so this alone shows no tampering. ",
-    likely > 0 && `It also holds ${counted(likely, "instruction")} of likely junk, which is never patched. `,
+    proved > 0 && "The program does the same without them, and cleaning overwrites them. ",
+    proved > 0 &&
+      share < 0.005 &&
+      "Compilers leave a little junk too, so this alone shows no tampering. ",
+    likely > 0 &&
+      `It also holds ${counted(likely, "instruction")} of likely junk, which is never patched. `,
     `The analysis reached ${percent(executable > 0 ? reached / executable : 0)} of the executable bytes.`,
   ];
   return answer(
@@ -40,11 +43,17 @@ function functionTable(owners, narrow) {
 }
 
 function displacedTable(file) {
-  return table("Real code that was moved out of line", "Its jumps cannot be patched away.", file.displaced, [
-    column("Jump at", (piece) => piece.from),
-    column("Moved to", (piece) => piece.instructions[0]?.address),
-    column("Instructions", (piece) => piece.instructions.map(({ text }) => text).join("; ")),
-  ], 10);
+  return table(
+    "Real code that was moved out of line",
+    "Its jumps cannot be patched away.",
+    file.displaced,
+    [
+      column("Jump at", (piece) => piece.from),
+      column("Moved to", (piece) => piece.instructions[0]?.address),
+      column("Instructions", (piece) => piece.instructions.map(({ text }) => text).join("; ")),
+    ],
+    10,
+  );
 }
 
 function fileParts(summary) {
@@ -55,7 +64,7 @@ function fileParts(summary) {
   const { element, narrow } = findingsView(file);
   const showRange = ({ begin, end }) =>
     narrow(`${hex(begin)} to ${hex(end)}`, (finding) =>
-      finding.instructions.some(({ offset }) => offset >= begin && offset < end),
+      finding.instructions.some((one) => one.offset < end && endOf(one) > begin),
     );
   return [
     fileAnswer(summary),
@@ -84,18 +93,25 @@ function overview(summaries, open) {
     answer(
       `Junk was proved in ${count(withJunk)} of ${counted(summaries.length, "file")}`,
       prose(
-        withJunk > 0 && `${worst.file.path} has the largest share: ${percent(worst.share)} of its code. `,
+        withJunk > 0 &&
+          `${worst.file.path} has the largest share: ${percent(worst.share)} of its code. `,
         failed > 0 && `${counted(failed, "file")} could not be scanned.`,
       ),
     ),
-    table("Files ranked by junk", "Click one to see it below.", summaries, [
-      linkColumn("File", ({ file }) => file.path, open),
-      { ...column("SHA-256", ({ file }) => file.sha256), isHidden: true },
-      column("Instructions", ({ file }) => file.instructions, count),
-      column("Proved junk", (summary) => (summary.file.error ? null : summary.proved), count),
-      column("Share", (summary) => summary.share, percent),
-      column("Remarks", remark),
-    ], 10),
+    table(
+      "Files ranked by junk",
+      "Click one to see it below.",
+      summaries,
+      [
+        linkColumn("File", ({ file }) => file.path, open),
+        { ...column("SHA-256", ({ file }) => file.sha256), isHidden: true },
+        column("Instructions", ({ file }) => file.instructions, count),
+        column("Proved junk", (summary) => (summary.file.error ? null : summary.proved), count),
+        column("Share", (summary) => summary.share, percent),
+        column("Remarks", remark),
+      ],
+      10,
+    ),
   ];
 }
 
@@ -103,7 +119,10 @@ function drawPage(files) {
   const summaries = files.map(tally).sort((a, b) => (b.share ?? -1) - (a.share ?? -1));
   const head = files.length > 1 && overview(summaries, (summary) => show(summary).scrollIntoView());
   function show(summary) {
-    const detail = h("article", guarded(() => fileParts(summary)));
+    const detail = h(
+      "article",
+      guarded(() => fileParts(summary)),
+    );
     showPage(head, detail);
     return detail;
   }
