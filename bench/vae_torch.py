@@ -85,6 +85,6 @@ def train_vae(
         with torch.no_grad():
             squares = sum(vae.terms(x)[0].item() * len(x) for x in validation.split(batch))
         if epoch < math.ceil(warm_epochs):
-            weight = min(max(validation.numel() / (2 * squares), 0.25), 50)
+            weight = min(max(validation.numel() / (2 * squares), 0.5), 50)
     torch.set_flush_denormal(False)
     return vae.encode

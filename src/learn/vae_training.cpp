@@ -17,7 +17,10 @@ namespace {
 constexpr std::size_t min_rows = 4, max_validation_rows = 4096, max_measured_rows = 8192;
 constexpr std::size_t least_batch = 2, most_batch = 512, least_steps = 16;
 constexpr double peak_rate = 1e-3, warm_share = 15.0 / 40;
-constexpr double first_weight = 0.5, least_weight = 0.25, most_weight = 50;
+
+// The least is that of a decoder which only predicts the means of standardised columns. A larger
+// error comes from outliers among the validation rows, and following it would collapse the latent.
+constexpr double least_weight = 0.5, most_weight = 50;
 
 // A standardised column of n rows stays within the root of n.
 constexpr float max_value = 1e4;
@@ -139,7 +142,7 @@ class Training {
   }
 
   [[nodiscard]] double next_weight() const {
-    if (record_.epochs.empty()) return first_weight;
+    if (record_.epochs.empty()) return least_weight;
     const VaeEpoch& last = record_.epochs.back();
     if (static_cast<double>(record_.epochs.size()) > std::ceil(warm_epochs())) return last.weight;
     const double error = last.validation.reconstruction / static_cast<double>(shape_.width);
