@@ -2,7 +2,7 @@
 
 import struct
 
-FLOAT, INT32, INT64, STRING = 1, 6, 7, 8
+FLOAT, INT32, INT64, STRING, DOUBLE = 1, 6, 7, 8, 11
 
 
 def varint(number):
@@ -56,3 +56,39 @@ def summing_model(table, last="Identity", kind=INT64, shape=("n", "length"), out
         (12, value(output, FLOAT, ["n", extents[1]])),
     )
     return message((1, 8), (7, graph), (8, message((2, 13))))
+
+
+def linear_model(weights, last="Identity", kind=FLOAT, batch="n", classes=None):
+    """Multiplies a row of features by the weights, and applies the operator `last`.
+
+    With `classes`, the outputs are a label and then maps, as converters of scikit-learn's models
+    write them."""
+    extents = (len(weights), len(weights[0]))
+    numbers = [number for row in weights for number in row]
+    fields = [
+        (1, node("Cast", ["x"], "floats", to=FLOAT)),
+        (1, node("MatMul", ["floats", "w"], "sums")),
+        (1, node(last, ["sums"], "y")),
+        (2, "linear"),
+        (5, tensor("w", FLOAT, extents, (9, struct.pack(f"<{len(numbers)}f", *numbers)))),
+        (11, value("x", kind, [batch, extents[0]])),
+    ]
+    if classes is None:
+        fields.append((12, value("y", FLOAT, [batch, extents[1]])))
+    else:
+        are_texts = isinstance(classes[0], str)
+        name, field, attribute_kind = ("strings", 9, 8) if are_texts else ("int64s", 8, 7)
+        keys = message(
+            (1, f"classlabels_{name}"), *((field, key) for key in classes), (20, attribute_kind)
+        )
+        one_map = message(
+            (1, STRING if are_texts else INT64), (2, message((1, message((1, FLOAT)))))
+        )
+        fields += [
+            (1, node("ArgMax", ["y"], "label", axis=1, keepdims=0)),
+            (1, node("ZipMap", ["y"], "maps") + message((5, keys), (7, "ai.onnx.ml"))),
+            (12, value("label", INT64, [batch])),
+            (12, message((1, "maps"), (2, message((4, message((1, message((5, one_map))))))))),
+        ]
+    operator_sets = (8, message((2, 13))), (8, message((1, "ai.onnx.ml"), (2, 1)))
+    return message((1, 8), (7, message(*fields)), *operator_sets)

@@ -1,5 +1,6 @@
 #include "cli/learning/options.h"
 
+#include "base/lines.h"
 #include "base/text.h"
 
 namespace malrefine::cli {
@@ -25,16 +26,27 @@ void add_data_options(CLI::App& command, DataSource& source) {
   add_load_options(command, source.options.read.load);
 }
 
+std::string samples_kept(std::size_t count, std::size_t duplicates, std::size_t conflicts) {
+  std::string message = counted(count, "sample");
+  if (duplicates != 0) message += ", without " + counted(duplicates, "duplicate");
+  if (conflicts != 0)
+    message += std::format(", without {} that differ only in their labels", conflicts);
+  return message;
+}
+
 Result<data::Dataset> load(const DataSource& source, Status& status) {
   auto dataset = load_dataset(source.paths, source.options);
   if (!dataset) return dataset;
   for (const auto& [name, error] : dataset->problems) status = give_up(name, error);
-  std::string message = counted(dataset->streams.size(), "sample");
-  if (dataset->duplicates != 0) message += ", without " + counted(dataset->duplicates, "duplicate");
-  if (dataset->conflicts != 0)
-    message += std::format(", without {} that differ only in their labels", dataset->conflicts);
-  tell(source.paths.front(), message);
+  tell(source.paths.front(),
+       samples_kept(dataset->streams.size(), dataset->duplicates, dataset->conflicts));
   return dataset;
+}
+
+void refuse_options(const CLI::App& command, std::string_view names, const std::string& why) {
+  while (!names.empty())
+    if (const std::string name(take_word(names)); command.count(name) != 0)
+      throw CLI::ValidationError(std::format("{} {}", name, why));
 }
 
 void add_max_length(CLI::App& command, std::size_t& max_length) {
@@ -45,7 +57,8 @@ void add_max_length(CLI::App& command, std::size_t& max_length) {
 }
 
 void add_detector_source(CLI::App& command, learn::DetectorSource& source) {
-  auto* model = command.add_option("--model", source.model, "A trained detector: ours, or ONNX");
+  auto* model =
+      command.add_option("--model", source.model, "A trained detector: ours, LightGBM's or ONNX");
   command
       .add_option("--vocabulary", source.vocabulary, "The mnemonics of an ONNX model, one a line")
       ->needs(model);

@@ -2,11 +2,15 @@
 
 #include <filesystem>
 
+#include "base/output.h"
 #include "cli/commands.h"
 #include "cli/learning/options.h"
+#include "cli/tables/options.h"
 #include "data/split.h"
 #include "evaluate/classes.h"
+#include "evaluate/train_forest.h"
 #include "learn/refiners.h"
+#include "table/distinct.h"
 
 namespace malrefine::cli {
 namespace {
@@ -15,6 +19,8 @@ struct Settings {
   DataSource data;
   std::string output, architecture = "cnn", positive;
   learn::RefinerOptions refiner;
+  table::LoadOptions table;
+  detect::BoostOptions boosting{.shows_progress = true};
   bool is_refiner = false;
 };
 
@@ -54,11 +60,43 @@ Result<model::ModelFile> train_on(data::Dataset dataset, const Settings& setting
   return learn::train_detector(settings.architecture, training);
 }
 
-Status train(Settings& settings) {
-  if (settings.data.options.read.code.keep_file && settings.architecture != "malconv")
-    throw CLI::ValidationError("--whole-files is only for --arch malconv");
-  if (const auto writable = check_output(settings); !writable)
-    return give_up(settings.output, writable.error());
+// Tells of the others.
+std::vector<std::size_t> distinct_rows(const table::Table& table, const std::string& name) {
+  using enum table::Standing;
+  const auto standings = table::standings(keys_of(table.rows), table.labels);
+  std::vector<std::size_t> rows;
+  for (std::size_t row = 0; row < standings.size(); ++row)
+    if (standings[row] == kept) rows.push_back(row);
+  const auto count = [&](table::Standing kind) { return std::ranges::count(standings, kind); };
+  std::string message = samples_kept(rows.size(), count(duplicate), count(conflict));
+  if (count(no_label) != 0) message += std::format(", without {} unlabelled", count(no_label));
+  tell(name, message);
+  return rows;
+}
+
+Status train_on_features(Settings& settings) {
+  const std::string& name = settings.data.paths.front();
+  settings.table.label_table = settings.data.options.label_table;
+  settings.table.inputs = settings.data.options.inputs;
+  settings.table.needs_labels = true;
+  const auto loaded = table::load(settings.data.paths, settings.table);
+  if (!loaded) return give_up(name, loaded.error());
+  Status status = Status::done;
+  tell_of(name, *loaded, status);
+  const auto rows = distinct_rows(loaded->table, name);
+  const auto trained = evaluate::train_forest(loaded->table, rows, settings.positive,
+                                              settings.boosting, settings.data.seed);
+  if (!trained) return give_up(name, trained.error());
+  if (const auto saved = write_atomically(settings.output, as_bytes(trained->text)); !saved)
+    return give_up(settings.output, saved.error());
+  const auto& measured = trained->validation;
+  tell(settings.output, measured ? std::format("lightgbm model, validation AUC {:.4f}, F1 {:.4f}",
+                                               measured->auc, measured->f1)
+                                 : "lightgbm model, from too few samples to validate");
+  return status;
+}
+
+Status train_on_streams(Settings& settings) {
   settings.data.options.needs_labels = !settings.is_refiner || settings.refiner.policy == "paper";
   // Packed files share the code of their stub, yet differ to a model of whole files.
   settings.data.options.compares_files = settings.data.options.read.code.keep_file;
@@ -79,16 +117,51 @@ Status train(Settings& settings) {
   return status;
 }
 
+void add_detector_options(CLI::App& command, Settings& settings) {
+  std::vector<std::string> architectures = learn::architectures();
+  architectures.emplace_back("lightgbm");
+  command.add_option("--arch", settings.architecture, "The architecture")
+      ->transform(CLI::IsMember(architectures, CLI::ignore_case))
+      ->capture_default_str();
+  command.add_flag("--whole-files", settings.data.options.read.code.keep_file,
+                   "Let MalConv read the first 2 MB of each file, not only its instructions");
+  command.add_option("--trees", settings.boosting.trees, "LightGBM: the rounds of boosting")
+      ->check(CLI::Range(1, 100'000).description(""))
+      ->capture_default_str();
+  command.add_option("--leaves", settings.boosting.leaves, "LightGBM: the most leaves in a tree")
+      ->check(CLI::Range(2, 131'072).description(""))
+      ->capture_default_str();
+  command
+      .add_option("--learning-rate", settings.boosting.learning_rate,
+                  "LightGBM: the weight of each tree")
+      ->check(between(1e-6, 1))
+      ->capture_default_str();
+  add_feature_options(command, settings.table);
+}
+
+Status train(Settings& settings, const CLI::App& detector) {
+  const bool reads_features = settings.architecture == "lightgbm";
+  if (settings.architecture != "malconv")
+    refuse_options(detector, "--whole-files", "is only for --arch malconv");
+  if (reads_features) {
+    refuse_options(detector, "--epochs --max-length --refined --raw --entry",
+                   "is not for --arch lightgbm");
+  } else {
+    refuse_options(detector,
+                   "--trees --leaves --learning-rate --label --version --dialect --zips --samples",
+                   "is only for --arch lightgbm");
+  }
+  if (const auto writable = check_output(settings); !writable)
+    return give_up(settings.output, writable.error());
+  return reads_features ? train_on_features(settings) : train_on_streams(settings);
+}
+
 }  // namespace
 
 Action train_command(CLI::App& command) {
   const auto settings = std::make_shared<Settings>();
   auto* detector = command.add_subcommand("detector", "Train a detector on labelled samples");
-  detector->add_option("--arch", settings->architecture, "The architecture")
-      ->transform(CLI::IsMember(learn::architectures(), CLI::ignore_case))
-      ->capture_default_str();
-  detector->add_flag("--whole-files", settings->data.options.read.code.keep_file,
-                     "Let MalConv read the first 2 MB of each file, not only its instructions");
+  add_detector_options(*detector, *settings);
 
   auto& options = settings->refiner;
   auto* refiner = command.add_subcommand("refiner", "Train a refiner on samples without junk");
@@ -103,9 +176,9 @@ Action train_command(CLI::App& command) {
     add_data_options(*form, settings->data);
   }
   command.require_subcommand(1);
-  return [settings, refiner] {
+  return [settings, detector, refiner] {
     settings->is_refiner = refiner->parsed();
-    return train(*settings);
+    return train(*settings, *detector);
   };
 }
 
