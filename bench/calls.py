@@ -1,12 +1,13 @@
 """Compares `scan --calls` with objdump: `python -m bench.calls FOLDER…`.
 
-objdump does not follow registers, and its sweep loses step in data. So calls through a register are
-only counted, with those for which objdump shows the function's import being loaded anywhere.
+objdump does not follow registers, so calls through one are only counted. A thunk's own jump is
+not listed: that is one that is called, or one through the table that nothing runs into.
 """
 
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from bench.command import Record, argument_parser, print_table, scan
@@ -17,7 +18,8 @@ type Name = tuple[str | None, str | int]  # The library, and the name or ordinal
 LINE = re.compile(r"^ *([0-9a-f]+):\t(?:(?:bnd|notrack|addr32|rex\.W|data16) )*(\S+) *(.*)$", re.M)
 SLOT = re.compile(r"\[rip\+0x[0-9a-f]+\] +# (?:0x)?([0-9a-f]+)|\bds:0x([0-9a-f]+)$")
 TARGET = re.compile(r"(?:0x)?([0-9a-f]+)(?: <(.*)>)?$")
-COLUMNS = ("files", "objdump", "same", "other name", "missed", "extra", "register", "padded")
+BEFORE_THUNK = ("jmp", "ret", "int3", "nop", "xchg", "endbr", "ud2", "cs")
+COLUMNS = ("files", "same", "other name", "thunk", "missed", "extra", "register", "padded")
 
 
 def pe_slots(path: Path, word: int) -> dict[int, Name]:
@@ -40,7 +42,7 @@ def pe_slots(path: Path, word: int) -> dict[int, Name]:
 
 def elf_slots(path: Path) -> dict[int, Name]:
     text = output_of("readelf", "--wide", "--dyn-syms", "--version-info", "--relocs", path)
-    libraries = {}
+    libraries: dict[str, str] = {}
     for library, versions in re.findall(r"File: (\S+).*((?:\n.* Name: .*)*)", text):
         libraries |= dict.fromkeys(re.findall(r"Version: (\d+)", versions), library)
     names = {
@@ -51,25 +53,33 @@ def elf_slots(path: Path) -> dict[int, Name]:
     return {int(slot, 16): names[symbol] for slot, symbol in rows if symbol in names}
 
 
-def objdump_calls(path: Path, record: Record) -> dict[int, Name]:
-    """Calls and jumps through the table or to a thunk, and the thunks' own jumps."""
+def objdump_calls(path: Path, record: Record) -> dict[int, tuple[Name, bool]]:
+    """Calls and jumps through the table or to a thunk, each with whether it looks like a thunk."""
     word = 8 if record["arch"] == "x64" else 4
     slots = pe_slots(path, word) if record["format"] == "pe" else elf_slots(path)
     by_label = {f"{name[1]}@plt": name for name in slots.values()}
     lines = LINE.findall(output_of("objdump", "-d", "-Mintel", "--no-show-raw-insn", path))
     transfers = [(int(a, 16), m, rest) for a, m, rest in lines if m == "call" or m[0] == "j"]
+    targets = {a: (m, to) for a, m, rest in transfers if (to := TARGET.match(rest))}
+    called = {int(to[1], 16) for mnemonic, to in targets.values() if mnemonic == "call"}
+    alone = called | {
+        int(address, 16)
+        for (_, before, _), (address, _, _) in pairwise(lines)
+        if before.startswith(BEFORE_THUNK)
+    }
     calls, thunks = {}, {}
     for address, mnemonic, operand in transfers:
         if (slot := SLOT.search(operand)) and (name := slots.get(int(slot[1] or slot[2], 16))):
             calls[address] = name
-            if mnemonic == "jmp":
+            if mnemonic == "jmp" and address in alone:
                 thunks[address] = name
-    for address, _, operand in transfers:
-        if (to := TARGET.match(operand)) and (
-            name := by_label.get(to[2]) or thunks.get(int(to[1], 16))
-        ):
-            calls[address] = name
-    return calls
+    for _ in range(3):  # A function that only jumps to a thunk is one too.
+        for address, (mnemonic, to) in targets.items():
+            if name := by_label.get(to[2]) or thunks.get(int(to[1], 16)):
+                calls[address] = name
+                if mnemonic == "jmp" and address in called:
+                    thunks[address] = name
+    return {address: (name, address in thunks) for address, name in calls.items()}
 
 
 def name_of(call: Record) -> Name:
@@ -82,12 +92,10 @@ def verdicts(program: Path, path: Path) -> Iterator[tuple[str, int]]:
     ours = {int(call["address"], 16): call for call in record["calls"]}
     theirs = objdump_calls(path, record)
     for address in theirs.keys() - ours.keys():
-        yield "objdump", address
-        yield "missed", address
+        yield "thunk" if theirs[address][1] else "missed", address
     for address, call in ours.items():
         if address in theirs:
-            yield "objdump", address
-            yield "same" if theirs[address] == name_of(call) else "other name", address
+            yield "same" if theirs[address][0] == name_of(call) else "other name", address
         else:
             yield "register" if call["via"] == "register" else "extra", address
         if call["padded"]:

@@ -37,10 +37,12 @@ class Targets {
       : image_(*analysis.image),
         program_(analysis.program),
         roles_(analysis.proofs.roles),
-        is_inner_(program_.block_count()) {
+        is_inner_(program_.block_count()),
+        has_caller_(program_.block_count()) {
     for (BlockId id = 0; id < program_.block_count(); ++id) {
       const Block& block = program_.blocks[id];
       if (block.is_padding) continue;
+      if (block.exit == Block::Exit::call) has_caller_[block.target] = true;
       program_.for_each_successor(block, [&](BlockId to) {
         const Block& next = program_.blocks[to];
         if (!next.called && (to == block.next || next.function == block.function))
@@ -97,7 +99,7 @@ class Targets {
         return import_in(read(first, first.form->operands[0], state));
       }
       // A function that only jumps on, and has no caller to be listed at, is listed itself.
-      if (first.form->flow != Flow::jump || !program_.blocks[block].called) break;
+      if (first.form->flow != Flow::jump || !has_caller_[block]) break;
       block = program_.blocks[block].target;
     }
     return nullptr;
@@ -246,6 +248,7 @@ class Targets {
   const Program& program_;
   const Zeroed<Role>& roles_;
   std::vector<bool> is_inner_;  // for each block: its own function runs or jumps into it
+  std::vector<bool> has_caller_;
 };
 
 }  // namespace
