@@ -20,7 +20,7 @@ function binned(junk, step) {
   for (const { kind, instructions } of junk) {
     for (const instruction of instructions) {
       const [from, to] = [instruction.offset, endOf(instruction)];
-      for (const begin of range(from - (from % step), to, step))
+      for (let begin = from - (from % step); begin < to; begin += step)
         add(begin, kind, Math.min(to, begin + step) - Math.max(from, begin));
     }
   }
