@@ -34,12 +34,12 @@ class Vae(nn.Module):
         super().__init__()
         self.encoder = layers(width, 512, 256, 2 * latents)
         self.decoder = layers(latents, 256, 512, width)
-        self.bfloat16 = bfloat16
+        self.autocasts = bfloat16
 
     def terms(self, clean: Tensor) -> tuple[Tensor, Tensor]:
         """The squared error and the KL with free bits, as means over rows."""
         noisy = torch.empty_like(clean).normal_(std=NOISE).add_(clean)
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.autocasts):
             mean, log_variance = self.encoder(noisy).float().chunk(2, dim=1)
             log_variance = log_variance.clamp(-16, 2)
             rebuilt = self.decoder(mean + (log_variance / 2).exp() * torch.randn_like(mean))
@@ -50,7 +50,7 @@ class Vae(nn.Module):
     @torch.inference_mode()
     def encode(self, scaled: Floats) -> Floats:
         """The latent means, always in single precision."""
-        pieces = torch.from_numpy(scaled).split(PIECE)
+        pieces = torch.split(torch.from_numpy(scaled), PIECE)
         means: Floats = torch.cat([self.encoder(x).chunk(2, dim=1)[0] for x in pieces]).numpy()
         return means
 
@@ -75,7 +75,7 @@ def train_vae(
     for epoch in range(epochs):
         beta = BETA * min(1, epoch / warm_epochs)
         shuffled = training[torch.randperm(len(training))]
-        for step, rows in enumerate(shuffled.split(batch)[:steps], start=epoch * steps):
+        for step, rows in enumerate(torch.split(shuffled, batch)[:steps], start=epoch * steps):
             left = 1 - step / (epochs * steps)
             adam.param_groups[0]["lr"] = RATE * min(1, left / (1 - WARM_SHARE))
             error, penalty = vae.terms(data.index_select(0, rows))
@@ -83,7 +83,7 @@ def train_vae(
             torch.autograd.backward(weight * error + beta * penalty)
             adam.step()
         with torch.no_grad():
-            squares = sum(vae.terms(x)[0].item() * len(x) for x in validation.split(batch))
+            squares = sum(float(vae.terms(x)[0]) * len(x) for x in torch.split(validation, batch))
         if epoch < math.ceil(warm_epochs):
             weight = min(max(validation.numel() / (2 * squares), 0.5), 50)
     torch.set_flush_denormal(False)
