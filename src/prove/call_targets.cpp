@@ -228,8 +228,7 @@ class Targets {
     };
     for (const BlockId id : members) {
       const Block& block = program_.blocks[id];
-      if (!block.is_padding && (block.called || block.starts_function || !is_inner_[id]))
-        arrive(id, {});
+      if (!block.is_padding && !is_inner_[id]) arrive(id, {});
     }
     while (!queue.empty()) {
       const BlockId id = queue.back();
