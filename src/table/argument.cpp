@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <format>
 #include <ranges>
+#include <set>
 
 #include "base/file.h"
 #include "base/lines.h"
@@ -150,13 +151,13 @@ Kind kind_of_folder(const FilesByKind& files, Prefers prefers) {
 // They are read with the matrix that they belong to.
 bool is_companion(const std::string& path) {
   return path.ends_with(".npy.csv") || path.ends_with(".dat.csv") ||
-         path.ends_with("metadata.csv") ||
+
          (is_y_file(path) && is_one_of(".npy .dat", extension_of(path)));
 }
 
 void look_into(Argument& folder, const LoadOptions& options, Prefers prefers) {
   FilesByKind files;
-  std::vector<std::string> passed_over;
+  std::vector<std::string> passed_over, companions;
   for (std::string& path : files_under(folder.path)) {
     const std::string_view below = std::string_view(path).substr(folder.path.size());
     if (below.contains(std::string(unfinished_suffix) + '/') && data::is_clutter(below)) continue;
@@ -165,8 +166,8 @@ void look_into(Argument& folder, const LoadOptions& options, Prefers prefers) {
       continue;
     }
     const Kind kind = options.only_samples ? Kind::samples : kind_in_folder(path, options.inputs);
-    if (kind == Kind::samples || !is_companion(path) || path.ends_with("metadata.csv"))
-      files[std::to_underlying(kind)].push_back(std::move(path));
+    const bool is_apart = kind != Kind::samples && is_companion(path);
+    (is_apart ? companions : files[std::to_underlying(kind)]).push_back(std::move(path));
   }
   folder.kind = kind_of_folder(files, prefers);
   folder.files = std::move(files[std::to_underlying(folder.kind)]);
@@ -174,8 +175,9 @@ void look_into(Argument& folder, const LoadOptions& options, Prefers prefers) {
   if (folder.kind == Kind::samples) {
     folder.files.append_range(std::exchange(texts, {}));
     std::ranges::sort(folder.files);
+    passed_over.append_range(companions);
   } else {
-    std::erase_if(texts, is_companion);
+    std::erase_if(texts, [](const std::string& path) { return path.ends_with("metadata.csv"); });
     put_in_subset_order(folder.files);
   }
   passed_over.append_range(files | std::views::join);
@@ -210,6 +212,14 @@ std::vector<Argument> look_at(const std::vector<std::string>& paths, const LoadO
   std::ranges::transform(paths, arguments.begin(), [&](const std::string& path) {
     return argument_at(path, options, prefers);
   });
+  // With `X.npy y.npy`, or `*.dat`, the labels are read with their matrix.
+  std::set<std::string> companions;
+  for (const Argument& argument : arguments) {
+    if (argument.kind == Kind::dat || argument.kind == Kind::numpy)
+      companions.insert({y_name_for(argument.path), index_name_for(argument.path)});
+  }
+  std::erase_if(arguments,
+                [&](const Argument& argument) { return companions.contains(argument.path); });
   return arguments;
 }
 

@@ -115,6 +115,14 @@ Result<> label_in_order(std::span<Part> parts, const LoadOptions& options) {
     for (About& row : part.about) {
       if (row.name.empty() && row.hash.empty())
         std::tie(row.name, row.hash) = std::tie(given->name, given->hash);
+      const auto differ = [](const std::string& a, const std::string& b) {
+        return !a.empty() && !b.empty() && a != b;
+      };
+      if (differ(row.hash, given->hash) || differ(row.name, given->name)) {
+        return fail(
+            std::format("the rows of {:?} cannot be matched to its own", options.label_table),
+            R"(give both the same names or hashes, and call the column of labels "label")");
+      }
       row.label = given++->label;
     }
   }
@@ -161,6 +169,7 @@ Result<std::string> label_in(const data::LabelTable& table, const About& row, By
 }
 
 Result<Part> read_dat(const Content& x, Bytes y, const LoadOptions& options) {
+  constexpr std::size_t narrow = 1000;  // so that it cannot be EMBER's with some rows lost
   const std::size_t size = x.bytes.size();
   std::size_t width =
       y.empty() || y.size() % sizeof(float) != 0 || size % y.size() != 0 ? 0 : size / y.size();
@@ -175,7 +184,7 @@ Result<Part> read_dat(const Content& x, Bytes y, const LoadOptions& options) {
     width = width_of(ember::Version::v3);
     part.notes.emplace_back("its y file is not used: it has several tags for each row");
   } else if (width != 0 && width <= max_columns && !fits(ember::Version::v2) &&
-             width % width_of(ember::Version::v3) != 0) {
+             (width < narrow || !fits(ember::Version::v3))) {
     part.about = dat_labels(y);
   } else if (y.empty() && fits(ember::Version::v2) && fits(ember::Version::v3) && options.version) {
     width = width_of(*options.version);
@@ -232,7 +241,9 @@ Result<> apply_label_table(std::span<Part> parts, const LoadOptions& options) {
     const auto table = read_file(options.label_table).and_then([&](const Content& text) {
       return data::LabelTable::read(text, options.label_column);
     });
-    if (table) return label_by_key(parts, *table);
+    if (const auto labelled = table ? label_by_key(parts, *table) : Result<>{}; !labelled)
+      return labelled;
+    if (table && std::ranges::any_of(parts, has_labels, &Part::about)) return {};
   }
   return label_in_order(parts, options);
 }

@@ -162,6 +162,14 @@ std::vector<std::size_t> row_starts(std::string_view text, std::size_t& number) 
   return starts;
 }
 
+// Its first cell says so, and it has no label or other text.
+bool ends_in_totals(const csv::BlockParser& parser) {
+  const auto last = [&](std::size_t column) { return trimmed(column_of(parser, column).back()); };
+  return parser.num_rows() > 0 && is_one_of("total totals sum grandtotal", column_name(last(0))) &&
+         std::ranges::any_of(std::views::iota(0, parser.num_cols()), &std::string_view::empty,
+                             last);
+}
+
 class RowReader {
  public:
   RowReader(const Frame::Shape& shape, Frame& frame) : shape_(shape), frame_(frame) {}
@@ -192,6 +200,8 @@ class RowReader {
           return std::unexpected(wrong_cells(line, row.actual_columns, width));
       }
       std::erase(lines, 0);
+      if (is_last && ends_in_totals(parser))
+        return fail(std::format("line {} is a row of totals", lines.back()), "remove it");
       add(parser, std::move(lines));
     }
     chunk.text.erase(0, chunk.text.size() - text.size());
@@ -199,13 +209,15 @@ class RowReader {
   }
 
  private:
-  // Which rows are empty, or repeat the header as in files that were joined.
+  // Which rows are empty or ruled with dashes, or repeat the header as in files that were joined.
   [[nodiscard]] std::vector<bool> fillers(const csv::BlockParser& parser) const {
     std::vector<bool> is_filler(parser.num_rows(), true);
     for (std::size_t i = 0; i < shape_.titles.size() && std::ranges::contains(is_filler, true);
          ++i) {
       for (const auto& [row, cell] : column_of(parser, i) | std::views::enumerate)
-        if (!trimmed(cell).empty() && trimmed(cell) != shape_.titles[i]) is_filler[row] = false;
+        if (const auto text = trimmed(cell);
+            !text.empty() && text != "-" && text != shape_.titles[i])
+          is_filler[row] = false;
     }
     return is_filler;
   }

@@ -4,11 +4,15 @@
 
 #include <filesystem>
 #include <format>
+#include <random>
+#include <set>
 
+#include "base/random.h"
 #include "base/sha256.h"
 #include "base/text.h"
 #include "ember/columns.h"
 #include "ember/dialect.h"
+#include "table/beside.h"
 #include "table/extraction.h"
 #include "table/output.h"
 
@@ -35,13 +39,14 @@ class Hashes {
 
  private:
   std::uint64_t& slot_for(std::uint64_t key) {
-    std::size_t place = key;
+    std::size_t place = scramble(key ^ salt_);
     while (slots_[place &= slots_.size() - 1] != 0 && slots_[place] != key) ++place;
     return slots_[place];
   }
 
   std::vector<std::uint64_t> slots_ = std::vector<std::uint64_t>(1024);
   std::size_t count_ = 0;
+  std::uint64_t salt_ = std::random_device{}();  // so that no input can crowd the slots
 };
 
 // Adds rows to the journal, and keeps count of all that it has, from before a resumption too.
@@ -57,12 +62,16 @@ class Writer {
       if (!row.hash.empty()) hashes_.add(row.hash);
       count(row);
     });
-    if (rows_ > 0) options_.on_note("resuming after " + counted(rows_, "row"));
+    if (rows_ > 0) tell("resuming after " + counted(rows_, "row"));
     journal_.for_each_event([&](const Event& event) { count(event); });
     if (journal_.rows().size() == 0) journal_.rows().append(as_bytes(output.header(0, 0)));
   }
 
   [[nodiscard]] Place place() const { return journal_.place(); }
+
+  void tell(const std::string& note) {
+    if (told_.insert(note).second) options_.on_note(note);
+  }
 
   void add(const Batch& batch) {
     for (const data::Problem& problem : batch.problems) add({Event::Kind::problem, problem});
@@ -97,7 +106,7 @@ class Writer {
       summary += std::format(", EMBER version {}", std::to_underlying(*table_.version));
     if (table_.dialect) summary += std::format(", dialect {}", name_of(*table_.dialect));
     notes.push_back(summary);
-    std::ranges::for_each(notes, options_.on_note);
+    for (const std::string& note : notes) tell(note);
     return {};
   }
 
@@ -145,6 +154,7 @@ class Writer {
   Remarks remarks_;
   std::size_t rows_ = 0, duplicates_ = 0;
   std::string first_duplicate_;
+  std::set<std::string> told_;
 };
 
 // Of the program, the options, and the name, size and times of each file. A pipe has none.
@@ -199,7 +209,7 @@ Result<> convert(std::span<const Argument> inputs, const Output& output,
                 {.columns = table.columns, .version = table.version, .dialect = table.dialect},
                 options);
   writer.add(Batch{.problems = loaded->problems});
-  for (const std::string& note : loaded->notes) options.on_note(note);
+  for (const std::string& note : loaded->notes) writer.tell(note);
   const auto cell = [](const std::vector<std::string>& column, std::size_t row) {
     return column.empty() ? "" : column[row];
   };
@@ -226,7 +236,11 @@ Result<> check_output(std::span<const Argument> inputs, const std::string& outpu
       return std::filesystem::equivalent(path == "-" ? "/dev/stdin" : path, file, error);
     };
     const auto has_it = [&](const Argument& input) {
-      return std::ranges::any_of(input.files, is_same);
+      const bool has_companions = input.kind == Kind::dat || input.kind == Kind::numpy;
+      return std::ranges::any_of(input.files, [&](const std::string& path) {
+        return is_same(path) ||
+               (has_companions && (is_same(y_name_for(path)) || is_same(index_name_for(path))));
+      });
     };
     if (is_same(options.label_table) || std::ranges::any_of(inputs, has_it))
       return fail(std::format("{:?} is an input, and inputs are never changed", file),

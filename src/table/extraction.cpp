@@ -180,7 +180,7 @@ Result<Extraction> Extraction::plan(std::span<const Argument> arguments, LoadOpt
     }
     if (version) options.version = version;
     // Raw records carry their own labels, so no table is looked for beside them.
-    const bool is_plain = argument.kind == Kind::records || argument.piped;
+    const bool is_plain = argument.kind == Kind::records;
     auto source = data::Source::open(is_plain ? "" : argument.path, labels,
                                      sources.empty() ? nullptr : &sources.back());
     if (!source) return fail(source);

@@ -24,6 +24,12 @@ std::string made(const std::string& folder) {
   return folder;
 }
 
+File locked(File file) {
+  if (!file.lock())
+    throw std::runtime_error("another run is writing this output; wait for it, or stop it");
+  return file;
+}
+
 // Each field ends in a NUL.
 void append_fields(File& file, const std::array<std::string_view, 4>& fields) {
   std::string entry;
@@ -47,12 +53,10 @@ void for_each_entry(File& file, const auto& use) {
 
 Journal::Journal(const std::string& folder, const std::string& fingerprint)
     : folder_(made(folder)),
-      marks_(folder + "/mark"),
+      marks_(locked(File(folder + "/mark"))),
       rows_(folder + "/rows"),
       index_(folder + "/index"),
       events_(folder + "/events") {
-  if (!marks_.lock())
-    throw std::runtime_error("another run is writing this output; wait for it, or stop it");
   fingerprint.copy(mark_.fingerprint.data(), mark_.fingerprint.size());
   Mark found;
   if (const Content old = marks_.map(); old.bytes.size() == sizeof found)

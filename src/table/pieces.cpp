@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "base/lines.h"
 #include "data/source.h"
 #include "ember/json.h"
 
@@ -79,6 +80,8 @@ std::optional<Piece> Pieces::as_sample(Input input) {
 
 std::optional<Piece> Pieces::start_records(std::string name, Unpacker text) {
   auto reader = stream::ChunkReader::open(std::move(text), ember::max_record_length);
+  if (reader && trimmed(reader->head()).starts_with('['))
+    reader = fail("it is a JSON array", "put one record on each line, as jq -c '.[]' does");
   if (!reader) return Piece{.name = std::move(name), .content = fail(reader)};
   records_ = *std::move(reader);
   records_name_ = std::move(name);

@@ -161,10 +161,15 @@ Result<> write_csv(const std::string& path, const std::vector<Column>& columns) 
 
 void append_cell(std::string& out, std::string_view text) {
   const bool is_formula = text.size() > 1 && formula_starts.contains(text[0]);
-  const bool is_quoted = text.find_first_of(",;|\"\t\r\n") != std::string_view::npos;
+  const bool is_quoted = std::ranges::any_of(text, [](char c) {
+    return c == ',' || c == ';' || c == '|' || c == '"' || (c >= 0 && c < ' ');
+  });
   if (is_quoted) out += '"';
   if (is_formula) out += '\'';
-  for (const char c : text) out.append(c == '"' ? 2 : 1, c);
+  for (std::size_t quote = 0; (quote = text.find('"')) != std::string_view::npos;
+       text.remove_prefix(quote + 1))
+    (out += text.substr(0, quote)) += R"("")";
+  out += text;
   if (is_quoted) out += '"';
 }
 

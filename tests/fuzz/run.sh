@@ -7,8 +7,9 @@ here=$(dirname "$0")
 build=${1:?usage: run.sh BUILD_DIR SECONDS [NAME…]}
 seconds=${2:?usage: run.sh BUILD_DIR SECONDS [NAME…]}
 names=("${@:3}")
-((${#names[@]})) || names=(executable raw zip undo streams model forest ember_pe ember_json)
+((${#names[@]})) || names=(executable raw zip undo streams tables model forest ember_pe ember_json)
 declare -A longest=([executable]=32768 [raw]=512 [zip]=4096 [undo]=2048 [streams]=1024 [model]=1024)
+longest[tables]=1024
 longest[ember_pe]=16384
 longest[forest]=2048
 longest[ember_json]=16384

@@ -4,7 +4,7 @@
 set -euo pipefail
 malrefine=$(realpath "$1")
 programs=$(realpath "$(dirname "$0")/../programs")
-mkdir -p "$2"/{ember_json,ember_pe,executable,forest,model,raw,streams,undo,zip}
+mkdir -p "$2"/{ember_json,ember_pe,executable,forest,model,raw,streams,tables,undo,zip}
 seeds=$(realpath "$2")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -76,6 +76,14 @@ cp "$programs/../two_trees.txt" "$seeds/forest/binary"
 sed "s/binary/multiclassova/; s/^\(num_class\|num_tree_per_iteration\)=1/\1=2/
   s/^label_index=0/average_output\nmalrefine_format=1\nmalrefine_classes=a%20b %_1/" \
   "$seeds/forest/binary" >"$seeds/forest/ours"
+
+printf 'Title\nsha256,a,b,kind,class\r\n0,1.5,,"x\ny",1\n,,,,\n1,0x10,NA,z,-1\n' >"$seeds/tables/commas"
+printf '1,5;2;1.000\n3;4,25;5%%\n' >"$seeds/tables/semicolons"
+npy() { printf "\x93NUMPY\1\0\x46\0%-70s%048d" "{'descr': '$1', 'fortran_order': $2, 'shape': ($3), }" 0; }
+npy '<f4' False '3, 4' | tee X.npy >"$seeds/tables/floats"
+npy '>i2' True '3, 2' >"$seeds/tables/columns"
+npy '<U2' False 3, | tee y.npy >"$seeds/tables/texts"
+bsdtar --format zip --options zip:compression=store -cf "$seeds/tables/npz" X.npy y.npy
 
 mkdir folder
 head -c 600 "$programs/runtime.h" >folder/text
