@@ -65,4 +65,12 @@ Result<> write_atomically(const std::string& path, Bytes bytes, fs::perms permis
               "name a file in a folder that exists, is writable and has room");
 }
 
+Result<> make_folder(const std::string& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (!error) return {};
+  return fail(std::format("cannot make the folder {:?}: {}", path, error.message()),
+              "choose another for -o");
+}
+
 }  // namespace malrefine

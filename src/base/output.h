@@ -14,4 +14,7 @@ namespace malrefine {
     const std::string& path, Bytes bytes,
     std::filesystem::perms permissions = static_cast<std::filesystem::perms>(0666));
 
+// With the folders above it, unless it is there already.
+[[nodiscard]] Result<> make_folder(const std::string& path);
+
 }  // namespace malrefine

@@ -11,7 +11,7 @@
 
 namespace malrefine::cli {
 
-enum class Status : std::uint8_t { done = 0, input_failed = 1, wrong_usage = 2 };
+enum class Status : std::uint8_t { done = 0, input_failed = 1, wrong_usage = 2, gate_failed = 3 };
 
 struct Outcome {
   Document output;                                      // for stdout

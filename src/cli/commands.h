@@ -16,5 +16,6 @@ namespace malrefine::cli {
 [[nodiscard]] Action train_command(CLI::App& command);
 [[nodiscard]] Action predict_command(CLI::App& command);
 [[nodiscard]] Action evaluate_command(CLI::App& command);
+[[nodiscard]] Action audit_command(CLI::App& command);
 
 }  // namespace malrefine::cli

@@ -21,10 +21,11 @@ struct Command {
   Action (*declare)(CLI::App&) = nullptr;  // none for one that is only to be listed in the help
 };
 
-inline constexpr std::array<Command, 3> learning_commands{{
+inline constexpr std::array<Command, 4> learning_commands{{
     {"train", "Train a detector or a refiner"},
     {"predict", "Score samples with a detector, before and after refinement"},
     {"evaluate", "Measure how junk fools detectors, and how much refinement recovers"},
+    {"audit", "Measure how far a detector moves when its samples are perturbed"},
 }};
 
 inline constexpr std::array<Command, 1> feature_commands{{

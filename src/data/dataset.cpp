@@ -90,7 +90,7 @@ std::unexpected<Error> refuse(const Dataset& dataset, std::string cause, std::st
 
 }  // namespace
 
-Result<Dataset> load_dataset(const std::vector<std::string>& paths, const DataOptions& options) {
+Result<Dataset> load_samples(const std::vector<std::string>& paths, const DataOptions& options) {
   Dataset dataset;
   for (const std::string& path : paths) {
     const auto source = Source::open(path, {.label_table = options.label_table,
@@ -100,6 +100,14 @@ Result<Dataset> load_dataset(const std::vector<std::string>& paths, const DataOp
     add_samples(path, *source, options, dataset);
   }
   unify_case(dataset.streams);
+  if (dataset.streams.empty()) return refuse(dataset, "there are no samples", "check the data");
+  return dataset;
+}
+
+Result<Dataset> load_dataset(const std::vector<std::string>& paths, const DataOptions& options) {
+  auto loaded = load_samples(paths, options);
+  if (!loaded) return loaded;
+  Dataset dataset = std::move(*loaded);
   drop_duplicates(dataset, options.compares_files);
   find_classes(dataset, options.needs_labels);
   if (dataset.streams.empty()) return refuse(dataset, "there are no samples", "check the data");

@@ -36,6 +36,10 @@ struct Dataset {
   std::size_t conflicts = 0;   // samples dropped for having equal tokens and different labels
 };
 
+// Every sample, with the duplicates and without `classes`. There is at least one.
+[[nodiscard]] Result<Dataset> load_samples(const std::vector<std::string>& paths,
+                                           const DataOptions& options);
+
 [[nodiscard]] Result<Dataset> load_dataset(const std::vector<std::string>& paths,
                                            const DataOptions& options);
 

@@ -1,9 +1,9 @@
 #include "evaluate/evaluate.h"
 
-#include <filesystem>
 #include <ranges>
 
 #include "base/json.h"
+#include "base/output.h"
 #include "detect/verdict.h"
 #include "evaluate/classes.h"
 #include "evaluate/experiment.h"
@@ -15,14 +15,6 @@ namespace {
 using metrics::Json;
 
 constexpr unsigned schema = 1;
-
-Result<> make_folder(const std::string& path) {
-  std::error_code error;
-  std::filesystem::create_directories(path, error);
-  if (!error) return {};
-  return fail(std::format("cannot make the folder {:?}: {}", path, error.message()),
-              "choose another for -o");
-}
 
 // A label is text from an input, so it must not be able to name another folder.
 std::string folder_name(std::string_view label) {

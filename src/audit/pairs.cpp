@@ -1,0 +1,98 @@
+#include "audit/pairs.h"
+
+#include "audit/ngrams.h"
+#include "base/parallel.h"
+#include "perturb/insert.h"
+#include "refiner/refine.h"
+#include "stream/proofs.h"
+
+namespace malrefine::audit {
+namespace {
+
+using stream::Stream;
+
+// The rows stay where they are.
+table::Table select(table::Table whole, std::span<const std::size_t> rows) {
+  const auto owner = std::make_shared<const table::Rows>(whole.rows);
+  table::Table part{.columns = whole.columns, .classes = whole.classes};
+  for (const std::size_t row : rows) {
+    part.rows.append({.data = whole.rows[row].data(), .rows = 1, .width = owner->width()}, owner);
+    part.names.push_back(whole.id_of(row));
+    if (!whole.labels.empty()) part.labels.push_back(whole.labels[row]);
+  }
+  return part;
+}
+
+table::Table counted(std::vector<Stream> streams, const Description& description) {
+  for (Stream& stream : streams) truncate(stream, description.max_length);
+  table::Table table = table_of(streams);
+  count_ngrams(streams, description.header.columns, table);
+  return table;
+}
+
+// As in `predict --refine`, a compiler's padding stays, since the detectors saw it in training.
+// A stream that the refiner cannot judge stays as the proofs left it.
+std::vector<Stream> refined(std::vector<Stream> streams, const refiner::Refiner& refiner) {
+  parallel_each(streams.size(), 1, [&](std::size_t i) {
+    if (auto result = refine(streams[i], refiner, {.keep_padding = true}))
+      streams[i] = std::move(result->stream);
+  });
+  return streams;
+}
+
+Outcome<std::vector<Side>> read_sides(const Settings& settings, const Description& description,
+                                      const refiner::Refiner* refiner) {
+  std::vector paths = settings.pairs;
+  const bool refines = refiner != nullptr && paths.size() == 2;
+  if (refines) paths.push_back(paths.back());
+  std::vector<Side> sides;
+  for (const std::string& path : paths) {
+    // The NOPs of a cleaned copy are junk too, so it is read without what is proved.
+    const bool is_third = sides.size() == 2;
+    const auto count = [&](std::vector<Stream>&& streams) {
+      if (is_third && refines) streams = refined(std::move(streams), *refiner);
+      return counted(std::move(streams), description);
+    };
+    auto table = description.is_ngrams()
+                     ? read_side_streams(path, settings, is_third).transform(count)
+                     : read_side(path, settings, description);
+    if (!table) return blame(path, table);
+    sides.emplace_back(path, std::move(*table));
+  }
+  return sides;
+}
+
+}  // namespace
+
+Outcome<Pairs> read_pairs(const Settings& settings, const Description& description,
+                          const refiner::Refiner* refiner) {
+  const auto sides = read_sides(settings, description, refiner);
+  if (!sides) return std::unexpected(sides.error());
+  auto matches = match(*sides, settings.pair_map);
+  if (!matches) return blame(settings.pairs[1], matches);
+  Pairs pairs{.clean = {select(sides->front().table, matches->rows.front()), description.classes},
+              .unmatched = std::move(matches->unmatched)};
+  for (std::size_t side = 1; side < sides->size(); ++side)
+    pairs.changed.push_back(select((*sides)[side].table, matches->rows[side]));
+  return pairs;
+}
+
+Result<Pairs> junk_pairs(const Data& data, double blocks, const refiner::Refiner& refiner) {
+  const auto& [description, samples, streams] = data;
+  const std::vector rows = samples.rows_in(Part::holdout, description.seed);
+  const perturb::Attack attack{.families = perturb::families_in(streams),
+                               .budget = {.blocks = blocks},
+                               .max_length = description.max_length};
+  if (attack.families.empty()) return fail("no kind of junk is made of these mnemonics", "");
+  std::vector<Stream> perturbed(rows.size()), proved(rows.size());
+  parallel_each(rows.size(), 4, [&](std::size_t i) {
+    const Random random = Random(description.seed).fork(samples.keys[rows[i]]);
+    perturbed[i] = insert_random(streams[rows[i]], attack, random).stream;
+    proved[i] = without(perturbed[i], stream::proved_junk(perturbed[i]));
+  });
+  return Pairs{.clean = {select(samples.table, rows), description.classes},
+               .changed = {counted(std::move(perturbed), description),
+                           counted(refined(std::move(proved), refiner), description)}};
+}
+
+}  // namespace malrefine::audit

@@ -1,1 +1,0 @@
-#include "audit/split.h"
