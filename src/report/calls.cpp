@@ -93,6 +93,7 @@ class Report {
       padded += call.is_padded();
     }
     std::vector<std::pair<std::string, Tally>> rows;
+    rows.reserve(by_slot.size());
     for (const auto& [slot, tally] : by_slot) rows.emplace_back(name_of(*tally.first), tally);
     std::ranges::stable_sort(rows, [](const auto& a, const auto& b) {
       return std::tie(b.second.padded, a.first) < std::tie(a.second.padded, b.first);
