@@ -74,7 +74,7 @@ function table(title, note, rows, nestedColumns, pageSize = 20) {
 
 // Of names and values.
 function factTable(title, facts) {
-  const text = (value) => (Array.isArray(value) ? value.join(", ") : value);
+  const text = (value) => (typeof value === "number" ? value : [value].flat().join(", "));
   const columns = [column("Name", ([name]) => name), column("Value", ([, value]) => text(value))];
   return table(
     title,

@@ -48,7 +48,7 @@ function rankingCharts(detectors) {
   const values = [0, 0.01, 0.05, 0.1, 0.25, 0.5, 1];
   const fpr = quantity("x", "False positives, on a square-root scale", {
     scale: { type: "sqrt" },
-    axis: { format: "~%", values },
+    axis: { format: "~%", values, tickCount: values.length + 1 },
   });
   return halves(
     curveChart(detectors, "ROC curves", "roc", fpr, share("y", "Recall")),

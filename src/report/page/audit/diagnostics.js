@@ -91,13 +91,13 @@ function predictionParts(changes, detector) {
 
 function diagnosticParts(results) {
   const changes = diagnosticsIn(results);
-  const boxes = "The box holds the middle half and the line 90%. The diamond is the mean.";
+  const boxes = "Box: the middle half. Line: 90%. Diamond: the mean.";
   const shiftChart = (key) =>
     spreadChart(
       `Flow shift: ${key}`,
       null,
       changes.map(([name, { shifts }]) => [name, shifts[key]]),
-      28 * changes.length,
+      Math.max(180, 36 * changes.length),
     );
   const meanLed = ({ led }) => estimateOf("mean")(led);
   return [

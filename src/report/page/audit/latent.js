@@ -33,7 +33,7 @@ function projectionChart([name, { projection }]) {
     0,
     rows.some(({ label }) => label === "unlabelled") ? 3 : 2,
   );
-  return chart(`Projection: ${name}`, null, rows, {
+  return chart(`Plane of ${name}`, null, rows, {
     mark: { type: "circle", size: 14, opacity: 0.55, clip: true, aria: false },
     encoding: {
       ...framed(rows),

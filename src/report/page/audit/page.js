@@ -15,20 +15,20 @@ function auditAnswer(results) {
   const subject = detector === "model" ? "your model" : "a LightGBM detector on all features";
   const [worst] = entries(probes).sort(([, a], [, b]) => (b.flip_rate ?? 0) - (a.flip_rate ?? 0));
   const [block] = entries(fragility.blocks).sort(([, a], [, b]) => b - a);
-  const worse = baseline?.figures.filter(
-    (one) => one.detector === detector && one.change === "worse",
-  );
+  const compared = baseline?.figures.filter((one) => one.detector === detector) ?? [];
+  const worse = compared.filter((one) => one.change === "worse");
   return answer(
     fragility.fragile > 0
       ? `Probes flip the verdict on ${percent(fragility.share)} of the held-out samples`
       : "No probe flips the verdict on any held-out sample",
     prose(
-      `The audit is of ${subject}, which the charts call ${detector}. `,
+      `The audit is of ${subject}, which the charts call “${detector}”. `,
       worst?.[1].flip_rate > 0 &&
-        `The probe that does most is ${worst[0]}: at full intensity it flips ${percent(worst[1].flip_rate)} of the samples that it changes. `,
-      block && `The feature block that drives the most flips is ${block[0]}. `,
-      worse && `Against the baseline, ${counted(worse.length, "figure")} got worse. `,
-      "Probes change feature vectors, and no working executable need have such features.",
+        `The probe that does most is “${worst[0]}”: at full intensity it flips ${percent(worst[1].flip_rate)} of the samples that it changes. `,
+      block && `The feature block that drives the most flips is “${block[0]}”. `,
+      compared.length > 0 &&
+        `Against the baseline, ${count(worse.length)} of its ${counted(compared.length, "figure")} got worse. `,
+      "Probes change feature vectors, not files, so a flip is not a working evasion.",
     ),
     gate && gateNotice(gate),
     tiles(

@@ -4,7 +4,7 @@ const probeOrder = ["gaussian", "dropout", "injection", "centroid", "histogram"]
 
 function probeColours(names) {
   const colourOf = (name) => Object.values(colours).at(probeOrder.indexOf(name));
-  return colourBy("series", names, names.map(colourOf), 5);
+  return colourBy("series", names, names.map(colourOf), names.length > 4 ? 3 : 4);
 }
 
 // `valueOf` gives a figure of the record at one intensity.
@@ -12,7 +12,10 @@ function intensityChart(title, note, probes, y, valueOf) {
   const rows = entries(probes).flatMap(([series, { intensities }]) =>
     intensities.map((record) => ({ series, t: record.t, ...valueOf(record) })),
   );
-  const x = quantity("t", "Intensity");
+  const x = quantity("t", "Intensity", {
+    axis: { values: [0, 0.25, 0.5, 0.75, 1], format: ".2~f" },
+    scale: { nice: false, padding: 10 },
+  });
   const line = lines(x, y, probeColours(Object.keys(probes)), { point: true });
   const band = {
     mark: { type: "area", opacity: 0.14, tooltip: false },

@@ -9,7 +9,7 @@ function epochChart(title, note, curves, type) {
     scale: { zero: false, nice: false },
     axis: { tickMinStep: 1 },
   });
-  const y = quantity("value", null, { scale: { type, zero: false } });
+  const y = quantity("value", null, { scale: type === "log" ? { type } : { zero: false } });
   return chart(title, note, rows, {
     ...lines(x, y, colourBy("series", Object.keys(curves), null, 3)),
     height: 180,
@@ -39,7 +39,7 @@ function vaeCharts({ epochs = [], kl }) {
           field: "rank",
           type: "ordinal",
           title: "Latents, by rank",
-          axis: { labelOverlap: true },
+          axis: { labelOverlap: true, labelSeparation: 6 },
         },
         y: quantity("value", "Nats"),
       },
