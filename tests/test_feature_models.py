@@ -168,7 +168,7 @@ def test_columns_are_matched_by_name_or_else_by_width(predict, tmp_path):
     write_csv(tmp_path / "other.csv", ["a", "b", "d"], [[1, 2, 3]])
     assert b'lacks ["c"]' in predict(TWO_TREES, "other.csv", status=1).stderr
     message = predict(TWO_TREES, np.ones((2, 2568)), status=1).stderr
-    assert b"takes 3 columns, but the input has 2568 columns (likely EMBER v3)" in message
+    assert b"takes 3 columns, but the input has 2568 columns (likely EMBER version 3)" in message
 
 
 def test_a_trained_model_keeps_its_names_and_is_lightgbms_too(train, run, tmp_path):

@@ -6,20 +6,13 @@
 #include <numeric>
 #include <ranges>
 
-#include "base/text.h"
 #include "ember/dialect.h"
-#include "table/table.h"
+#include "table/load.h"
 
 namespace malrefine::detect {
 namespace {
 
-std::string described(std::size_t width) {
-  constexpr std::size_t width_of_v1 = 2351;
-  const auto version = ember::version_of_width(width);
-  std::string columns = counted(width, "column");
-  if (!version && width != width_of_v1) return columns;
-  return std::format("{} (likely EMBER v{})", columns, version ? static_cast<int>(*version) : 1);
-}
+using table::described;
 
 Result<LineUp> by_position(const Schema& model, const table::Table& table) {
   if (model.width != table.columns.size())

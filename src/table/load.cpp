@@ -57,22 +57,6 @@ std::optional<ember::Dialect> dialect_of(const Rows& rows) {
   return found;
 }
 
-std::string described(std::size_t width) {
-  constexpr std::size_t version_1_width = 2351, near = 5;
-  const std::string columns = counted(width, "column");
-  if (width == version_1_width) return columns + " (likely EMBER version 1)";
-  for (const Version version : {Version::v2, Version::v3}) {
-    const std::size_t usual = width_of(version);
-    const char* const but = width > usual   ? ", with a label or an index"
-                            : width < usual ? ", with some missing"
-                                            : "";
-    if (width + near >= usual && width <= usual + near)
-      return std::format("{} (likely EMBER version {}{})", columns, std::to_underlying(version),
-                         but);
-  }
-  return columns;
-}
-
 // The first part fills in what the options leave open, and each later one must agree.
 Result<> check(const Part& part, const Part* first, LoadOptions& options) {
   const std::size_t width = part.rows.width();
@@ -254,6 +238,22 @@ std::unexpected<Error> no_rows(const Loaded& loaded, std::span<const Argument> a
 }
 
 }  // namespace
+
+std::string described(std::size_t width) {
+  constexpr std::size_t version_1_width = 2351, near = 5;
+  std::string columns = counted(width, "column");
+  if (width == version_1_width) return columns + " (likely EMBER version 1)";
+  for (const Version version : {Version::v2, Version::v3}) {
+    const std::size_t usual = width_of(version);
+    const char* const but = width > usual   ? ", with a label or an index"
+                            : width < usual ? ", with some missing"
+                                            : "";
+    if (width + near >= usual && width <= usual + near)
+      return std::format("{} (likely EMBER version {}{})", columns, std::to_underlying(version),
+                         but);
+  }
+  return columns;
+}
 
 Result<Loaded> load(std::span<const Argument> arguments, const LoadOptions& options) {
   Reader reader(arguments, options);

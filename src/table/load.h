@@ -47,4 +47,7 @@ struct Loaded {
 // that is named .csv or .tsv counts.
 [[nodiscard]] bool is_table(const std::string& path);
 
+// "2381 columns", with the version of EMBER that is likely for the width.
+[[nodiscard]] std::string described(std::size_t width);
+
 }  // namespace malrefine::table

@@ -117,17 +117,24 @@ struct Scorer {
       std::string text;
       std::vector<data::Problem> problems;
     };
-    const auto chunks = std::views::iota(0UZ, table.rows.size()) | std::views::chunk(rows_at_once);
-    auto chunk = chunks.begin();
-    const auto next = [&] {
-      return chunk == chunks.end() ? std::nullopt
-                                   : std::optional(std::ranges::to<std::vector>(*chunk++));
+    struct Chunk {
+      MatrixView rows;
+      std::size_t first = 0;
     };
-    const auto work = [&](const std::vector<std::size_t>& places) {
+    auto parts = table.rows.parts();
+    std::size_t in_part = 0, in_table = 0;
+    const auto next = [&]() -> std::optional<Chunk> {
+      for (; !parts.empty() && in_part == parts.front().rows; in_part = 0) parts = parts.subspan(1);
+      if (parts.empty()) return std::nullopt;
+      const std::size_t count = std::min(rows_at_once, parts.front().rows - in_part);
+      in_part += count;
+      in_table += count;
+      return Chunk{parts.front().between(in_part - count, in_part), in_table - count};
+    };
+    const auto work = [&](const Chunk& chunk) {
       Done done;
-      const auto results = rows.predict(table.rows.gather(places));
-      for (const auto& [place, result] : std::views::zip(places, results)) {
-        const std::string id = prefix + table.id_of(place);
+      for (std::size_t place = chunk.first; const auto& result : rows.predict(chunk.rows)) {
+        const std::string id = prefix + table.id_of(place++);
         if (result) done.text += text_of(id, *result);
         if (!result) done.problems.push_back({id, result.error()});
       }
