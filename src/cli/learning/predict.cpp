@@ -30,7 +30,7 @@ struct Model {
 
 // The file is read once, as it may be a pipe.
 Result<Model> open_model(const Settings& settings) {
-  const auto of_streams = [](auto&& detector) { return Model{std::move(detector)}; };
+  const auto of_streams = [](auto detector) { return Model{std::move(detector)}; };
   if (settings.detector.model.empty() || !settings.detector.vocabulary.empty())
     return open_detector(settings.detector, settings.max_length).transform(of_streams);
   const auto content = read_file(settings.detector.model);
