@@ -1,4 +1,4 @@
-"""Pairs in the audit: of tables, of benign programs with and without junk, and of opcode streams."""
+"""The audit of pairs: of tables, of benign programs with and without junk, and of streams."""
 
 import numpy as np
 import pytest
