@@ -1,4 +1,5 @@
 import contextlib
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,6 +9,11 @@ import pytest
 from tests.browser import Browser
 
 ROOT = Path(__file__).resolve().parent.parent
+
+
+def python_environment():
+    """For a child process that imports the package as it was built."""
+    return os.environ | {"PYTHONPATH": str(ROOT / "build/python")}
 
 
 @pytest.fixture(scope="session")
