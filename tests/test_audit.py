@@ -66,6 +66,28 @@ def test_has_the_promised_keys_and_parts(audit):
     assert results["gate"]["passed"]
 
 
+def test_the_page_has_the_figures(with_model, browser):
+    fragility = with_model.results["fragility"]
+    browser.open(with_model.folder / "report.html")
+    assert f"{fragility['share']:.1%} of the held-out samples" in browser.text("h1")
+    browser.do("page.locator('select').first().selectOption('vae')")
+    assert set(browser.charts()) >= {
+        "Neighbours kept: vae",
+        "ROC curves",
+        "Precision and recall",
+        "Latent paths: centroid",
+        "Box-count fits",
+        "Escape times by class",
+        "LED: how far the escape times move",
+        "Flow shift: residual",
+        "VAE loss",
+        "PINNFlow losses",
+        *(f"Plane of {name}" for name in REPRESENTATIONS),
+    }
+    listed = [row["Sample"] for row in browser.rows("The most fragile")]
+    assert listed == [sample["path"] for sample in fragility["most_fragile"]]
+
+
 def test_auc_and_f1_are_those_of_scikit_learn(audit):
     tested = column(audit, "split") == "test"
     scores = column(audit, "score", float)[tested]
