@@ -187,6 +187,8 @@ def test_an_ember_folder(read, refuse, tmp_path, width, y_type):
     assert np.array_equal(got, rows)
     assert (about["label"], about["sha256"]) == ([0, -1, 1, 1, 0], hashes)
     assert read("ember/X_test.dat")[1]["sha256"] == hashes[3:]
+    (folder / "y_test.dat").unlink()
+    assert np.array_equal(read("ember/X_test.dat")[0], rows[3:])
     rows[:2].tofile(folder / "X_train.dat")
     refuse("ember", saying=["X_train.dat", "cut short"])
 

@@ -47,7 +47,7 @@ File::File(std::string path, int descriptor)
   size_ = ::ftello(stream_.get());
 }
 
-File::File(std::string path)
+File::File(const std::string& path)
     : File(path, ::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666)) {}
 
 File File::temporary() {

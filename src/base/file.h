@@ -33,7 +33,7 @@ class Pass {
 class File {
  public:
   // Opens or creates it, to append. A symbolic link is refused.
-  explicit File(std::string path);
+  explicit File(const std::string& path);
 
   // Under TMPDIR and without a name, so that nothing is left whichever way the program ends.
   [[nodiscard]] static File temporary();

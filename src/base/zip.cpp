@@ -66,7 +66,7 @@ std::optional<Input> ZipReader::next(ZipAllowance& allowance, const Wanted& want
     --allowance.members;
     if (archive_entry_filetype(entry) != AE_IFREG) continue;
     found_file_ = true;
-    path = name_ + '!' + path;
+    path.insert(0, name_ + '!');
     if (wanted && !wanted(path)) return Input{.name = path};
     return Input{.name = path,
                  .content = unpack(archive_entry_size(entry),

@@ -90,12 +90,9 @@ bool is_y_file(const std::string& path) {
 
 // Samples are often called .dat too.
 bool is_dat(const std::string& path, std::size_t size) {
-  const auto has_rows_of = [&](ember::Version version) {
-    return size > 0 && size % (width_of(version) * sizeof(float)) == 0;
-  };
   return extension_of(path) == ".dat" &&
          (is_named_x(path) || is_y_file(path) || exists(y_name_for(path)) ||
-          has_rows_of(ember::Version::v2) || has_rows_of(ember::Version::v3));
+          has_rows_of(ember::Version::v2, size) || has_rows_of(ember::Version::v3, size));
 }
 
 // Of a file that the user named, either the name or the content may tell.

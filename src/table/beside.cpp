@@ -16,6 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using Abouts = std::vector<About>;
+using enum ember::Version;
 
 std::uint64_t size_of(const fs::path& path) {
   std::error_code error;
@@ -34,6 +35,15 @@ Abouts dat_labels(Bytes y) {
   for (const auto& [row, word] : std::views::zip(rows, words))
     row.label = label_from(are_integers ? static_cast<double>(word) : std::bit_cast<float>(word));
   return rows;
+}
+
+Result<std::size_t> width_without_labels(std::size_t size, const LoadOptions& options) {
+  if (has_rows_of(v2, size) != has_rows_of(v3, size))
+    return width_of(has_rows_of(v2, size) ? v2 : v3);
+  if (options.version && has_rows_of(*options.version, size)) return width_of(*options.version);
+  return fail(
+      std::format("its {} bytes do not tell whether its rows have 2381 or 2568 columns", size),
+      "check that it is whole, and put its y file beside it or give --version");
 }
 
 Result<Abouts> read_about(const std::string& path, const LoadOptions& options) {
@@ -169,38 +179,28 @@ Result<std::string> label_in(const data::LabelTable& table, const About& row, By
 }
 
 Result<Part> read_dat(const Content& x, Bytes y, const LoadOptions& options) {
-  constexpr std::size_t narrow = 1000;  // so that it cannot be EMBER's with some rows lost
   const std::size_t size = x.bytes.size();
-  std::size_t width =
-      y.empty() || y.size() % sizeof(float) != 0 || size % y.size() != 0 ? 0 : size / y.size();
-  const auto fits = [&](ember::Version version) {
-    return size > 0 && size % (width_of(version) * sizeof(float)) == 0;
-  };
-  Part part;
-  if (width != 0 && ember::version_of_width(width)) {
-    part.about = dat_labels(y);
-  } else if (fits(ember::Version::v3) && !y.empty() &&
-             y.size() % (size / width_of(ember::Version::v3)) == 0) {
-    width = width_of(ember::Version::v3);
-    part.notes.emplace_back("its y file is not used: it has several tags for each row");
-  } else if (width != 0 && width <= max_columns && !fits(ember::Version::v2) &&
-             (width < narrow || !fits(ember::Version::v3))) {
-    part.about = dat_labels(y);
-  } else if (y.empty() && fits(ember::Version::v2) && fits(ember::Version::v3) && options.version) {
-    width = width_of(*options.version);
-  } else if (y.empty() && fits(ember::Version::v2) != fits(ember::Version::v3)) {
-    width = width_of(fits(ember::Version::v2) ? ember::Version::v2 : ember::Version::v3);
-  } else if (y.empty()) {
-    return fail(
-        std::format("its {} bytes do not tell whether its rows have 2381 or 2568 columns", size),
-        "check that it is whole, and put its y file beside it or give --version");
-  } else {
+  if (y.empty()) {
+    return width_without_labels(size, options).transform([&](std::size_t width) {
+      return Part{.rows = rows_in(x, width)};
+    });
+  }
+  const std::size_t width =
+      y.size() % sizeof(float) == 0 && size % y.size() == 0 ? size / y.size() : 0;
+  const bool is_ember = ember::version_of_width(width).has_value();
+  if (!is_ember && has_rows_of(v3, size) && y.size() % (size / width_of(v3)) == 0) {
+    return Part{.rows = rows_in(x, width_of(v3)),
+                .notes = {"its y file is not used: it has several tags for each row"}};
+  }
+  constexpr std::size_t narrow = 1000;
+  const bool may_have_lost_rows =
+      !is_ember && width > narrow && (has_rows_of(v2, size) || has_rows_of(v3, size));
+  if (width == 0 || width > max_columns || may_have_lost_rows) {
     return fail(std::format("its {} bytes are not whole rows for the {} labels of its y file", size,
                             y.size() / sizeof(float)),
                 "one of the two may be cut short; copy them again");
   }
-  part.rows = rows_in(x, width);
-  return part;
+  return Part{.rows = rows_in(x, width), .about = dat_labels(y)};
 }
 
 Result<> read_beside(Part& part, const LoadOptions& options) {

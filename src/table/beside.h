@@ -9,6 +9,11 @@ namespace malrefine::table {
 // Whether a file or an array is called X, X_train or train_X, in either letter case.
 [[nodiscard]] bool is_named_x(std::string_view name);
 
+// Whether a .dat file of that size could hold whole vectors of the version.
+[[nodiscard]] inline bool has_rows_of(ember::Version version, std::size_t size) {
+  return size > 0 && size % (width_of(version) * sizeof(float)) == 0;
+}
+
 // y_train.dat for X_train.dat, and y_a.dat for a.dat, in the same folder.
 [[nodiscard]] std::string y_name_for(const std::string& path);
 

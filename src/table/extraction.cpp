@@ -170,7 +170,7 @@ Result<Extraction> Extraction::plan(std::span<const Argument> arguments, LoadOpt
   for (const Argument& argument : arguments) {
     const auto version =
         argument.kind == Kind::records ? version_in(argument, options) : std::nullopt;
-    if (version && options.version.value_or(*version) != *version) {
+    if (version && options.version && *options.version != *version) {
       return fail(
           std::format(
               "{:?} has raw records of version {}, with {} columns, and not of version {}, with {}",

@@ -49,16 +49,15 @@ void sort_out_hashes(std::vector<About>& rows) {
   }
 }
 
-// Where EMBER's columns are among `names`, if those are all of them in some order.
-std::optional<std::vector<std::size_t>> ember_order(const std::vector<std::string>& names) {
-  const auto version = ember::version_of_width(names.size());
-  if (!version) return std::nullopt;
+// Where each of `wanted` is among `names`; none unless all are there.
+std::vector<std::size_t> places_of(const std::vector<std::string>& wanted,
+                                   const std::vector<std::string>& names) {
   std::unordered_map<std::string, std::size_t> places;
   for (std::size_t i = 0; i < names.size(); ++i) places[lower_case(names[i])] = i;
   std::vector<std::size_t> order;
-  for (const std::string& name : ember::column_names(*version)) {
+  for (const std::string& name : wanted) {
     const auto found = places.find(lower_case(name));
-    if (found == places.end()) return std::nullopt;
+    if (found == places.end()) return {};
     order.push_back(found->second);
   }
   return order;
@@ -253,9 +252,11 @@ Result<Part> Frame::finish() {
   const auto is_unnamed = [&](std::size_t place) {
     return shape_.titles[candidates_[place].column].starts_with("column_");
   };
-  if (const auto order = ember_order(part.columns)) {
-    kept = picked(kept, *order);
-    part.columns = ember::column_names(*ember::version_of_width(kept.size()));
+  const auto version = ember::version_of_width(kept.size());
+  auto usual = version ? ember::column_names(*version) : std::vector<std::string>{};
+  if (const auto order = places_of(usual, part.columns); !order.empty()) {
+    kept = picked(kept, order);
+    part.columns = std::move(usual);
   } else if (std::ranges::all_of(kept, is_unnamed)) {
     part.columns.clear();
   }

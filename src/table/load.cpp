@@ -70,7 +70,7 @@ Result<> check(const Part& part, const Part* first, LoadOptions& options) {
                             std::to_underlying(*options.version), width_of(*options.version)),
                 "check that the table, the model and --version belong together");
   }
-  if (part.dialect && options.dialect.value_or(*part.dialect) != *part.dialect) {
+  if (part.dialect && options.dialect && *options.dialect != *part.dialect) {
     return fail(
         std::format(
             "its dialect is {}, but {} is wanted, for the option, the model or an earlier table",

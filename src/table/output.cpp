@@ -95,7 +95,7 @@ Result<Output> Output::named(const std::string& path) {
   fs::path target = path;
   for (int links = 0; links < 40 && fs::is_symlink(target, error); ++links)
     target = target.parent_path() / fs::read_symlink(target, error);
-  const Output output{static_cast<Format>(format), target};
+  Output output{static_cast<Format>(format), target};
   for (const std::string& file : output.files()) {
     if (fs::exists(file, error) && !fs::is_regular_file(file, error))
       return fail(std::format("{:?} is a folder, a pipe or a device", file), "name a file");
