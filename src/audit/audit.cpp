@@ -38,7 +38,7 @@ Json heading(const Samples& samples, const Lens& lens, const Settings& settings)
     data[name] = std::ranges::count(samples.parts, static_cast<Part>(part));
 
   const auto& [gaussian, dropout, injection, centroid, histogram] = lens.fitted().probes.sizes();
-  return {{"schema", schema},
+  return {{"schema", results_schema},
           {"kind", "audit"},
           {"positive", json_name(description.classes.name)},
           {"detector", space_names[lens.subject()]},
@@ -105,7 +105,7 @@ Json measure_all(const Lens& lens, Prepared& prepared, const Settings& settings,
 }
 
 // results.json comes last, so that it is never newer than the tables beside it.
-Result<> save(const Json& results, const Tables& tables, const std::string& folder) {
+Result<> save_results(const Json& results, const Tables& tables, const std::string& folder) {
   for (const auto& [name, columns] : tables) {
     const std::string stem = std::format("{}/{}", folder, name);
     if (auto saved = write_csv(stem + ".csv", columns); !saved) return saved;
@@ -137,7 +137,7 @@ Outcome<Json> run(Settings settings) {
   if (const auto scored = lens.finish(); !scored) return blame(settings.model, scored);
   if (!prepared->baseline.is_null()) results["baseline"] = compare(results, prepared->baseline);
   if (settings.fail_under) results["gate"] = gate(results, *settings.fail_under);
-  if (const auto saved = save(results, tables, settings.output); !saved)
+  if (const auto saved = save_results(results, tables, settings.output); !saved)
     return blame(settings.output, saved);
   return results;
 }

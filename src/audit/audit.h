@@ -7,7 +7,7 @@
 
 namespace malrefine::audit {
 
-inline constexpr unsigned schema = 1;  // of results.json
+inline constexpr unsigned results_schema = 1;  // of results.json
 
 // Writes the models, the tables and results.json into the output folder, and gives the results.
 [[nodiscard]] Outcome<nlohmann::ordered_json> run(Settings settings);

@@ -78,8 +78,8 @@ std::string label_of(const table::Table& table, std::size_t row) {
   return table.classes[table.labels[row]];
 }
 
-std::vector<table::Column> columns_of(const Lens& lens, const Samples& samples,
-                                      std::span<const Fragility> all) {
+std::vector<table::Column> fragility_columns(const Lens& lens, const Samples& samples,
+                                             std::span<const Fragility> all) {
   std::vector<table::Column> columns;
   const auto add = [&](std::string name, const auto& cell_of) {
     const auto cells = std::views::iota(0UZ, all.size()) | std::views::transform(cell_of);
@@ -143,7 +143,7 @@ std::vector<table::Column> measure_fragility(const Lens& lens, const Samples& sa
                                              std::span<const double> intensities, Json& results) {
   const std::vector all = fragilities(lens, samples, intensities);
   results["fragility"] = summary(lens, samples, all);
-  return columns_of(lens, samples, all);
+  return fragility_columns(lens, samples, all);
 }
 
 }  // namespace malrefine::audit

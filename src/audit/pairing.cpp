@@ -41,9 +41,9 @@ Json undone_record(const Lens& lens, std::span<const Movement> stages) {
   return record;
 }
 
-std::vector<table::Column> columns_of(const Lens& lens, const Cohort& cohort, const Pairs& pairs,
-                                      const Change& to_perturbed,
-                                      std::span<const Movement> stages) {
+std::vector<table::Column> pair_columns(const Lens& lens, const Cohort& cohort, const Pairs& pairs,
+                                        const Change& to_perturbed,
+                                        std::span<const Movement> stages) {
   const Space subject = lens.subject();
   std::vector<table::Column> columns{{"clean", pairs.clean.table.names}};
   columns.emplace_back("clean_score", of_changed(stages[0].steps, [&](const Step& step) {
@@ -95,7 +95,7 @@ std::vector<table::Column> measure_pairs(const Lens& lens, const Neighbourhood& 
     record[name]["diagnostics"] = diagnostics(stage.steps);
   record["perturbed"]["diagnostics"]["flip_prediction"] = flip_predictions(lens, stages[0].steps);
   if (stages.size() == 2) record["undone"] = undone_record(lens, stages);
-  return columns_of(lens, cohort, pairs, changes.front(), stages);
+  return pair_columns(lens, cohort, pairs, changes.front(), stages);
 }
 
 }  // namespace malrefine::audit

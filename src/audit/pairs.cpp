@@ -23,7 +23,7 @@ table::Table select(table::Table whole, std::span<const std::size_t> rows) {
   return part;
 }
 
-table::Table counted(std::vector<Stream> streams, const Description& description) {
+table::Table table_of_counts(std::vector<Stream> streams, const Description& description) {
   for (Stream& stream : streams) truncate(stream, description.max_length);
   table::Table table = table_of(streams);
   count_ngrams(streams, description.header.columns, table);
@@ -51,7 +51,7 @@ Outcome<std::vector<Side>> read_sides(const Settings& settings, const Descriptio
     const bool is_third = sides.size() == 2;
     const auto count = [&](std::vector<Stream>&& streams) {
       if (is_third && refines) streams = refined(std::move(streams), *refiner);
-      return counted(std::move(streams), description);
+      return table_of_counts(std::move(streams), description);
     };
     auto table = description.is_ngrams()
                      ? read_side_streams(path, settings, is_third).transform(count)
@@ -91,8 +91,8 @@ Result<Pairs> junk_pairs(const Data& data, double blocks, const refiner::Refiner
     proved[i] = without(perturbed[i], stream::proved_junk(perturbed[i]));
   });
   return Pairs{.clean = {select(samples.table, rows), description.classes},
-               .changed = {counted(std::move(perturbed), description),
-                           counted(refined(std::move(proved), refiner), description)}};
+               .changed = {table_of_counts(std::move(perturbed), description),
+                           table_of_counts(refined(std::move(proved), refiner), description)}};
 }
 
 }  // namespace malrefine::audit

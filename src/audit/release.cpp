@@ -43,8 +43,8 @@ std::vector<Condition> detectors(const Json& results) {
   return all;
 }
 
-Json change_of(const Json& results, const Json& baseline, const std::string& path,
-               bool more_is_better) {
+Json against_baseline(const Json& results, const Json& baseline, const std::string& path,
+                      bool more_is_better) {
   const auto figures = [&](const Json& json) {
     std::vector<double> found;
     for (const char* part : {"", "_interval/0", "_interval/1"})
@@ -83,8 +83,9 @@ Result<Json> read_baseline(const std::string& path) {
   Json baseline = Json::parse(as_text(content->bytes), is_shallow, false);
   if (const Json* kind = find(baseline, "/kind"); kind == nullptr || *kind != "audit")
     return fail("these are not the results of an audit", "name the folder of an earlier one");
-  if (number_at(baseline, "/schema") != schema)
-    return fail(std::format("the results are not of version {}", schema), "upgrade malrefine");
+  if (number_at(baseline, "/schema") != results_schema)
+    return fail(std::format("the results are not of version {}", results_schema),
+                "upgrade malrefine");
   return baseline;
 }
 
@@ -99,8 +100,8 @@ Json compare(const Json& results, const Json& baseline) {
   for (const auto& [detector, path] : detectors(results)) {
     for (const auto& [condition, place] : conditions(results, path)) {
       for (const std::string figure : {"auc", "f1", "flip_rate"}) {
-        const Json change = change_of(results, baseline, std::format("{}/{}", place, figure),
-                                      figure != "flip_rate");
+        const Json change = against_baseline(results, baseline, std::format("{}/{}", place, figure),
+                                             figure != "flip_rate");
         if (change.is_null()) continue;
         Json entry{{"detector", detector}, {"condition", condition}, {"figure", figure}};
         entry.update(change);

@@ -20,7 +20,7 @@ std::unexpected<Error> unreadable(int code) {
       code == EISDIR ? "name a file inside the folder" : "check the path and its permissions");
 }
 
-std::unexpected<Error> too_large() {
+std::unexpected<Error> over_input_limit() {
   return fail(std::format("it is larger than the limit of {} MiB", max_input_size >> 20),
               "cut off appended data, or extract the code and pass --raw");
 }
@@ -31,7 +31,7 @@ Result<> read_pieces(int descriptor, const auto& take) {
   while (const auto count = ::read(descriptor, chunk.data(), chunk.size())) {
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) return unreadable(errno);
-    if (!take(std::string_view(chunk).substr(0, count))) return too_large();
+    if (!take(std::string_view(chunk).substr(0, count))) return over_input_limit();
   }
   return {};
 }
@@ -65,7 +65,7 @@ Result<Content> read_descriptor(int descriptor, bool may_be_large) {
   // Standard input may be a file of which someone has read a part already.
   if (S_ISREG(status.st_mode) && ::lseek(descriptor, 0, SEEK_CUR) == 0) {
     const auto size = static_cast<std::size_t>(status.st_size);
-    if (size > max_input_size && !may_be_large) return too_large();
+    if (size > max_input_size && !may_be_large) return over_input_limit();
     if (auto content = map_descriptor(descriptor, size)) return *std::move(content);
   }
   return may_be_large ? read_large_stream(descriptor) : read_stream(descriptor);

@@ -21,9 +21,9 @@ using Segment = LIEF::ELF::Segment;
 
 // LIEF's work grows with the product of the two.
 constexpr std::uint64_t max_segments = 256;
-constexpr std::uint64_t max_sections = 4096;
+constexpr std::uint64_t max_elf_sections = 4096;
 
-struct Headers {
+struct ElfHeaders {
   std::unique_ptr<LIEF::ELF::Binary> binary;
   Bytes section_table;
   std::uint64_t end = 0;  // of the file header, and of the program headers if they follow it
@@ -50,7 +50,7 @@ Result<Arch> architecture_of(Bytes file) {
   return machine == 62 ? Arch::x64 : Arch::x86;
 }
 
-Result<Headers> parse_headers(ImageBuilder& image) {
+Result<ElfHeaders> parse_elf_headers(ImageBuilder& image) {
   const bool wide = image.arch == Arch::x64;
   const std::uint64_t segment_size = wide ? 56 : 32, section_size = wide ? 64 : 40;
   Cursor fields(image.file);
@@ -66,7 +66,7 @@ Result<Headers> parse_headers(ImageBuilder& image) {
   const auto segments = slice(image.file, segments_at, segment_count * segment_size);
   if (!segments) return truncated("the program headers lie past its end");
   auto sections = slice(image.file, sections_at, section_count * section_size).value_or(Bytes{});
-  if (sections_at == 0 || stated_section_size != section_size || section_count > max_sections)
+  if (sections_at == 0 || stated_section_size != section_size || section_count > max_elf_sections)
     sections = {};
   if (sections.empty() && section_count != 0)
     image.warn("the section headers are cut off or damaged, and are ignored");
@@ -89,7 +89,7 @@ Result<Headers> parse_headers(ImageBuilder& image) {
                                                              .parse_overlay = false});
   if (!binary) return damaged("its ELF headers cannot be read");
   const auto end = fields.address() + (segments_at == fields.address() ? segments->size() : 0);
-  return Headers{std::move(binary), sections, end};
+  return ElfHeaders{std::move(binary), sections, end};
 }
 
 Result<> map_segment(ImageBuilder& image, const Segment& segment) {
@@ -126,7 +126,7 @@ void demote_padding(ImageBuilder& image, std::uint64_t headers_end) {
 }
 
 // Divides the segments into sections, unless any loaded section contradicts them.
-std::vector<ElfSection> map_sections(ImageBuilder& image, const Headers& headers) {
+std::vector<ElfSection> map_sections(ImageBuilder& image, const ElfHeaders& headers) {
   const auto all = headers.binary->sections();
   if (headers.section_table.empty() || all.empty()) return {};
   const auto bytes_of = [&](const LiefSection& section) {
@@ -171,7 +171,7 @@ std::vector<ElfSection> map_sections(ImageBuilder& image, const Headers& headers
 Result<ElfLayout> map_elf(ImageBuilder& image) {
   const auto headers = architecture_of(image.file).and_then([&](Arch arch) {
     image.arch = arch;
-    return parse_headers(image);
+    return parse_elf_headers(image);
   });
   if (!headers) return std::unexpected(headers.error());
   const auto& header = headers->binary->header();

@@ -16,11 +16,11 @@ namespace {
 using Header = LIEF::PE::Header;
 using Flag = LIEF::PE::Section::CHARACTERISTICS;
 
-constexpr std::uint64_t max_sections = 1000;  // LIEF reads no more
-constexpr std::uint64_t sector = 512, page = 4096;
+constexpr std::uint64_t max_pe_sections = 1000;  // LIEF reads no more
+constexpr std::uint64_t sector_size = 512, page_size = 4096;
 constexpr std::uint64_t file_header_size = 24, section_header_size = 40, coff_symbol_size = 18;
 
-struct Headers {
+struct PeHeaders {
   std::unique_ptr<LIEF::PE::Binary> binary;
   std::uint64_t start = 0;
   std::uint64_t directories = 0;
@@ -31,7 +31,7 @@ std::uint64_t round_up(std::uint64_t size, std::uint64_t unit) {
   return (size + unit - 1) / unit * unit;
 }
 
-Result<Headers> parse_headers(ImageBuilder& image) {
+Result<PeHeaders> parse_pe_headers(ImageBuilder& image) {
   const auto start = read_le<std::uint32_t>(image.file, 0x3c);
   if (!start) return truncated("it ends inside the DOS header");
   Cursor fields(image.file);
@@ -52,8 +52,9 @@ Result<Headers> parse_headers(ImageBuilder& image) {
   if (magic != (image.arch == Arch::x64 ? 0x20b : 0x10b))
     return damaged(
         std::format("the optional header's magic {:#x} does not fit its machine", magic));
-  if (section_count > max_sections)
-    return damaged(std::format("it has {} sections; the limit is {}", section_count, max_sections));
+  if (section_count > max_pe_sections)
+    return damaged(
+        std::format("it has {} sections; the limit is {}", section_count, max_pe_sections));
   const auto table_at = *start + file_header_size + optional_size;
   const auto table = slice(image.file, table_at, section_count * section_header_size);
   if (!table && section_count != 0) return truncated("it ends inside the section table");
@@ -73,11 +74,11 @@ Result<Headers> parse_headers(ImageBuilder& image) {
   const auto directories = *start + header.size();
   const std::uint64_t count = std::min(binary->optional_header().numberof_rva_and_size(), 16U);
   const auto end = section_count != 0 ? table_at + section_count * section_header_size : 0;
-  return Headers{std::move(binary), *start, directories, std::max(directories + 8 * count, end)};
+  return PeHeaders{std::move(binary), *start, directories, std::max(directories + 8 * count, end)};
 }
 
 // The directories follow the optional header whatever size it claims to have.
-void read_directories(ImageBuilder& image, const Headers& headers, PeLayout& layout) {
+void read_directories(ImageBuilder& image, const PeHeaders& headers, PeLayout& layout) {
   const std::size_t count = headers.binary->optional_header().numberof_rva_and_size();
   Cursor cursor = Cursor(image.file).skip(headers.directories);
   for (auto& directory : layout.directories | std::views::take(count)) {
@@ -90,7 +91,7 @@ void read_directories(ImageBuilder& image, const Headers& headers, PeLayout& lay
     image.warn("the signature is cut off");
 }
 
-void find_coff_symbols(Bytes file, const Headers& headers, PeLayout& layout) {
+void find_coff_symbols(Bytes file, const PeHeaders& headers, PeLayout& layout) {
   Cursor fields = Cursor(file).skip(headers.start + 12);
   const auto offset = fields.u32(), count = fields.u32();
   if (offset == 0) return;
@@ -110,8 +111,9 @@ bool can_lose_end(const Section& section, const LIEF::PE::Section& header, std::
   const bool size_is_exact =
       header.virtual_size() != 0 && header.virtual_size() < header.sizeof_raw_data();
   if (size_is_exact && used.end <= used.begin) return true;
-  const bool only_padding = present != 0 && lost.end - lost.begin < page;
-  if (section.executable) return !size_is_exact && only_padding && lost.end - lost.begin < sector;
+  const bool only_padding = present != 0 && lost.end - lost.begin < page_size;
+  if (section.executable)
+    return !size_is_exact && only_padding && lost.end - lost.begin < sector_size;
   return (only_padding && !size_is_exact) || header.has_characteristic(Flag::MEM_DISCARDABLE) ||
          layout.directories[PeLayout::resources].address == section.address;
 }
@@ -137,8 +139,9 @@ Result<> map_section(ImageBuilder& image, const LIEF::PE::Section& header, std::
   }
   const auto raw_end = section.offset + raw_size;
   // With an alignment below the page size, memory is a plain copy of the file.
-  section.offset = alignment < page ? header.virtual_address() : section.offset / sector * sector;
-  const auto stated = alignment < page ? raw_size : raw_end - section.offset;
+  section.offset =
+      alignment < page_size ? header.virtual_address() : section.offset / sector_size * sector_size;
+  const auto stated = alignment < page_size ? raw_size : raw_end - section.offset;
   section.size = std::min(stated, round_up(virtual_size, alignment));
   section.executable |= image.holds_entry_point(section.address, section.size);
 
@@ -148,11 +151,12 @@ Result<> map_section(ImageBuilder& image, const LIEF::PE::Section& header, std::
                                     section.name, section.size, section.offset, image.file.size());
     if (!can_lose_end(section, header, present, layout)) return truncated(detail);
     image.warn("the file is shorter than its section headers say");
-  } else if (alignment >= page) {
+  } else if (alignment >= page_size) {
     // Windows reads on to the end of the file's alignment unit.
-    const auto unit = std::clamp(file_alignment, sector, page);
-    section.size = std::min(round_up(section.offset + stated, unit) - section.offset,
-                            std::min(round_up(stated, page), round_up(virtual_size, alignment)));
+    const auto unit = std::clamp(file_alignment, sector_size, page_size);
+    section.size =
+        std::min(round_up(section.offset + stated, unit) - section.offset,
+                 std::min(round_up(stated, page_size), round_up(virtual_size, alignment)));
   }
   section.size = std::min(section.size, present);
   if (!image.afford(section.size)) return damaged("its sections load the same bytes many times");
@@ -166,7 +170,7 @@ Result<> map_section(ImageBuilder& image, const LIEF::PE::Section& header, std::
 }
 
 // Code may run inside the headers, but a patch to their fields would change what Windows reads.
-void protect_headers(ImageBuilder& image, const Headers& headers) {
+void protect_headers(ImageBuilder& image, const PeHeaders& headers) {
   const AddressRange fields[] = {{0, 2}, {0x3c, 0x40}, {headers.start, headers.end}};
   for (const Section& section : image.sections) {
     for (const auto& [begin, end] : fields) {
@@ -180,7 +184,7 @@ void protect_headers(ImageBuilder& image, const Headers& headers) {
 }  // namespace
 
 Result<PeLayout> map_pe(ImageBuilder& image) {
-  const auto headers = parse_headers(image);
+  const auto headers = parse_pe_headers(image);
   if (!headers) return std::unexpected(headers.error());
   const auto& header = headers->binary->header();
   const auto& optional = headers->binary->optional_header();
@@ -204,8 +208,8 @@ Result<PeLayout> map_pe(ImageBuilder& image) {
   const std::uint64_t alignment = std::max(optional.section_alignment(), 1U);
   const auto sections = headers->binary->sections();
   std::uint64_t loaded = image.file.size();
-  if (alignment >= page && !sections.empty()) {
-    loaded = std::min({loaded, round_up(std::max(optional.sizeof_headers(), 1U), sector),
+  if (alignment >= page_size && !sections.empty()) {
+    loaded = std::min({loaded, round_up(std::max(optional.sizeof_headers(), 1U), sector_size),
                        sections[0].virtual_address()});
   }
   image.map({.name = "headers", .address = image.base, .size = loaded});

@@ -9,7 +9,7 @@
 namespace malrefine::cli {
 namespace {
 
-struct Settings {
+struct CleanSettings {
   Sources sources;
   LoadOptions load;
   std::string output, undo;
@@ -26,7 +26,7 @@ void describe(const patch::Cleaned& cleaned, const std::string& path,
         "signed");
 }
 
-Status clean(const Settings& settings) {
+Status clean(const CleanSettings& settings) {
   Copies copies(settings.sources, settings.output, settings.undo);
   std::string records;
   const auto job = [&](const std::string& name, const Content& content) {
@@ -55,7 +55,7 @@ Status clean(const Settings& settings) {
 }  // namespace
 
 Action clean_command(CLI::App& command) {
-  const auto settings = std::make_shared<Settings>();
+  const auto settings = std::make_shared<CleanSettings>();
   command.add_option("-o,--output", settings->output, "The cleaned copy, or a folder for several")
       ->required()
       ->type_name("PATH");

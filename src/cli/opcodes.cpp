@@ -6,13 +6,13 @@
 namespace malrefine::cli {
 namespace {
 
-struct Settings {
+struct OpcodesSettings {
   Sources sources;
   LoadOptions load;
   stream::Options stream;
 };
 
-Status print_opcodes(const Settings& settings) {
+Status print_opcodes(const OpcodesSettings& settings) {
   const auto describe = [&](std::string_view name, const prove::Analysis& analysis) {
     return stream::opcode_lines(name, analysis, settings.stream);
   };
@@ -23,7 +23,7 @@ Status print_opcodes(const Settings& settings) {
 }  // namespace
 
 Action opcodes_command(CLI::App& command) {
-  const auto settings = std::make_shared<Settings>();
+  const auto settings = std::make_shared<OpcodesSettings>();
   auto& stream = settings->stream;
   command.add_flag("--refined", stream.refined,
                    "Drop proved junk and padding, and put displaced code back");

@@ -8,14 +8,14 @@
 namespace malrefine::cli {
 namespace {
 
-struct Settings {
+struct RefineSettings {
   Sources sources;
   stream::ReadOptions read{.code = {.without_proved = true}};
   std::string model;
   refiner::Options options;
 };
 
-Status print_refined(const Settings& settings) {
+Status print_refined(const RefineSettings& settings) {
   const auto model = refiner::open_refiner(settings.model);
   if (!model) return give_up(settings.model, model.error());
   const auto line_of = [&](const stream::Stream& stream) {
@@ -39,7 +39,7 @@ Status print_refined(const Settings& settings) {
 }  // namespace
 
 Action refine_command(CLI::App& command) {
-  const auto settings = std::make_shared<Settings>();
+  const auto settings = std::make_shared<RefineSettings>();
   add_refiner(command, "--model", settings->model);
   command
       .add_option("--threshold", settings->options.threshold,

@@ -12,11 +12,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Settings {
+struct ReportSettings {
   std::string results, output;
 };
 
-Status redraw(Settings settings) {
+Status redraw(ReportSettings settings) {
   if (std::error_code unknown; fs::is_directory(settings.results, unknown))
     settings.results = fs::path(settings.results) / "results.json";
   protect_inputs(std::array{settings.results}, "--output", settings.output);
@@ -50,7 +50,7 @@ Status write_page(std::string_view source, std::string_view results, const std::
 }
 
 Action report_command(CLI::App& command) {
-  const auto settings = std::make_shared<Settings>();
+  const auto settings = std::make_shared<ReportSettings>();
   command
       .add_option("RESULTS", settings->results,
                   "A results.json, its folder, or the lines of scan --json")

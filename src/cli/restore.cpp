@@ -7,12 +7,12 @@
 namespace malrefine::cli {
 namespace {
 
-struct Settings {
+struct RestoreSettings {
   Sources sources;
   std::string output, undo;
 };
 
-Status restore(const Settings& settings) {
+Status restore(const RestoreSettings& settings) {
   Copies copies(settings.sources, settings.output, settings.undo);
   const auto undo = read_file(settings.undo).and_then([](const Content& text) {
     return patch::UndoFile::parse(text.bytes);
@@ -35,7 +35,7 @@ Status restore(const Settings& settings) {
 }  // namespace
 
 Action restore_command(CLI::App& command) {
-  const auto settings = std::make_shared<Settings>();
+  const auto settings = std::make_shared<RestoreSettings>();
   command.add_option("-o,--output", settings->output, "The restored file, or a folder for several")
       ->required()
       ->type_name("PATH");

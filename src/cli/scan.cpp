@@ -12,7 +12,7 @@
 namespace malrefine::cli {
 namespace {
 
-struct Settings {
+struct ScanSettings {
   Sources sources;
   LoadOptions load;
   report::ListingOptions listing;
@@ -26,8 +26,8 @@ bool terminal_wants_colour() {
   return ::isatty(STDOUT_FILENO) != 0 && (refusal == nullptr || *refusal == '\0');
 }
 
-Document json_of(std::string_view name, const prove::Analysis& analysis, const Settings& settings,
-                 bool with_listing) {
+Document json_of(std::string_view name, const prove::Analysis& analysis,
+                 const ScanSettings& settings, bool with_listing) {
   const unsigned context = settings.listing.context;
   const Document calls = settings.calls ? report::calls_json(analysis, context) : Document{};
   const auto render = [&analysis, calls, context](std::size_t part) {
@@ -37,7 +37,7 @@ Document json_of(std::string_view name, const prove::Analysis& analysis, const S
 }
 
 // Runs the batch, and gathers the JSON of every input for the page.
-Status run_with_page(const Batch& batch, const Settings& settings) {
+Status run_with_page(const Batch& batch, const ScanSettings& settings) {
   std::string results;
   const auto gather = [&](const Document& json) {
     for (std::size_t part = 0; part < json.parts && results.size() <= report::max_page_results;
@@ -62,7 +62,7 @@ Status run_with_page(const Batch& batch, const Settings& settings) {
   return std::max(scanned, write_page(settings.page, results, settings.page));
 }
 
-Status scan(Settings& settings) {
+Status scan(ScanSettings& settings) {
   const bool makes_page = !settings.page.empty();
   if (makes_page) protect_inputs(settings.sources.arguments, "--report", settings.page);
   settings.listing.summary_only |= makes_page;
@@ -84,7 +84,7 @@ Status scan(Settings& settings) {
 }  // namespace
 
 Action scan_command(CLI::App& command) {
-  const auto settings = std::make_shared<Settings>();
+  const auto settings = std::make_shared<ScanSettings>();
   auto& listing = settings->listing;
   auto* json = command.add_flag("--json", settings->json, "Print one line of JSON for each input");
   command.add_flag("--summary", listing.summary_only, "Print only the counts")->excludes(json);

@@ -10,13 +10,13 @@ namespace malrefine::detect {
 namespace {
 
 // A row for each feature and a last one for the biases; a column for each class.
-using Matrix = Eigen::Array<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-using Vector = Eigen::Array<double, 1, Eigen::Dynamic>;
+using ClassMatrix = Eigen::Array<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using ClassVector = Eigen::Array<double, 1, Eigen::Dynamic>;
 
-double dot(const Matrix& a, const Matrix& b) { return (a * b).sum(); }
+double dot(const ClassMatrix& a, const ClassMatrix& b) { return (a * b).sum(); }
 
 struct Point {
-  Matrix weights, gradient;
+  ClassMatrix weights, gradient;
   double loss = 0;
 };
 
@@ -42,19 +42,19 @@ class Objective {
   }
 
   // From weights of standardised features to weights of the features as they are.
-  [[nodiscard]] Matrix unscaled(Matrix weights) const {
+  [[nodiscard]] ClassMatrix unscaled(ClassMatrix weights) const {
     weights.topRows(count_).colwise() *= scales_;
     weights.row(count_) -= (weights.topRows(count_).colwise() * means_).colwise().sum();
     return weights;
   }
 
-  [[nodiscard]] Point at(Matrix weights) const {
-    const Matrix plain = unscaled(weights);
+  [[nodiscard]] Point at(ClassMatrix weights) const {
+    const ClassMatrix plain = unscaled(weights);
     std::array<Point, 2> halves;  // a fixed number, so that the sums do not depend on the threads
     parallel_each(halves.size(), 1, [&](std::size_t half) {
       halves[half] = log_loss(plain, rows_.size() * half / 2, rows_.size() * (half + 1) / 2);
     });
-    Matrix gradient = halves[0].gradient + halves[1].gradient;
+    ClassMatrix gradient = halves[0].gradient + halves[1].gradient;
     for (Eigen::Index i = 0; i < count_; ++i) {
       gradient.row(i) = scales_[i] * (gradient.row(i) - means_[i] * gradient.row(count_)) +
                         penalty_ * weights.row(i);
@@ -65,9 +65,9 @@ class Objective {
   }
 
  private:
-  [[nodiscard]] Point log_loss(const Matrix& plain, std::size_t begin, std::size_t end) const {
-    Point sum{.gradient = Matrix::Zero(plain.rows(), plain.cols())};
-    Vector logits, errors;
+  [[nodiscard]] Point log_loss(const ClassMatrix& plain, std::size_t begin, std::size_t end) const {
+    Point sum{.gradient = ClassMatrix::Zero(plain.rows(), plain.cols())};
+    ClassVector logits, errors;
     for (std::size_t row = begin; row < end; ++row) {
       const auto label = static_cast<Eigen::Index>(labels_[row]);
       logits = plain.row(count_);
@@ -91,12 +91,12 @@ class Objective {
 };
 
 struct Step {
-  Matrix moved, gradient_change;
+  ClassMatrix moved, gradient_change;
   double curvature = 0;
 };
 
 // The two loops of L-BFGS: the gradient, times the inverse Hessian that the last steps suggest.
-Matrix newton_step(Matrix direction, const std::deque<Step>& steps) {
+ClassMatrix newton_step(ClassMatrix direction, const std::deque<Step>& steps) {
   if (steps.empty()) return direction / std::sqrt(dot(direction, direction));
   std::vector<double> parts;
   for (const Step& step : steps | std::views::reverse) {
@@ -109,13 +109,13 @@ Matrix newton_step(Matrix direction, const std::deque<Step>& steps) {
   return direction;
 }
 
-Matrix minimise(const Objective& objective, Matrix start, double tolerance) {
+ClassMatrix minimise(const Objective& objective, ClassMatrix start, double tolerance) {
   constexpr std::size_t max_iterations = 500, remembered = 8;
   constexpr double sufficient_fall = 1e-4, least_rate = 1e-9;
   Point point = objective.at(std::move(start));
   std::deque<Step> steps;
   for (std::size_t i = 0; i < max_iterations && point.gradient.abs().maxCoeff() > tolerance; ++i) {
-    const Matrix direction = newton_step(point.gradient, steps);
+    const ClassMatrix direction = newton_step(point.gradient, steps);
     const double slope = dot(direction, point.gradient);
     double rate = 1;
     Point next = objective.at(point.weights - direction);
@@ -148,8 +148,9 @@ Linear fit_logistic(std::span<const Features> rows, std::span<const std::size_t>
   constexpr double tolerance_per_row = 1e-4;
   const Objective objective(rows, labels, regression);
   const auto classes = static_cast<Eigen::Index>(regression.classes);
-  const Matrix start = Matrix::Zero(static_cast<Eigen::Index>(regression.features) + 1, classes);
-  const Matrix best = objective.unscaled(
+  const ClassMatrix start =
+      ClassMatrix::Zero(static_cast<Eigen::Index>(regression.features) + 1, classes);
+  const ClassMatrix best = objective.unscaled(
       minimise(objective, start, tolerance_per_row * static_cast<double>(rows.size())));
   const double* end = best.data() + best.size();
   return {.weights = {best.data(), end - classes}, .biases = {end - classes, end}};

@@ -13,7 +13,7 @@ namespace {
 using stream::Stream;
 
 constexpr double inverse_penalty = 0.05;
-constexpr std::size_t max_classes = 512, max_instructions = std::size_t{1} << 26;
+constexpr std::size_t max_malign_classes = 512, max_instructions = std::size_t{1} << 26;
 
 // What the model reads of a stream.
 struct Reading {
@@ -39,7 +39,7 @@ class Malign final : public Detector {
                  .max_length =
                      static_cast<std::size_t>(reader.integer("max_length", 1, max_instructions))},
         profiles_(Profiles::read(reader)) {
-    reader.require(classes_.size() >= 2 && classes_.size() <= max_classes, "classes");
+    reader.require(classes_.size() >= 2 && classes_.size() <= max_malign_classes, "classes");
     const auto features = static_cast<std::int64_t>(profiles_.feature_count());
     linear_.weights.assign_range(reader.tensor("weights", {features, std::ssize(classes_)}));
     linear_.biases.assign_range(reader.tensor("biases", {std::ssize(classes_)}));
@@ -84,8 +84,8 @@ std::vector<Samples> by_class(std::span<const std::string> samples,
 Result<model::ModelFile> train_malign(const Training& training) {
   const std::span<const Stream> streams = training.train;
   const auto classes = std::ssize(training.classes);
-  if (classes < 2 || std::cmp_greater(classes, max_classes))
-    return fail(std::format("MAlign takes 2 to {} classes, not {}", max_classes, classes),
+  if (classes < 2 || std::cmp_greater(classes, max_malign_classes))
+    return fail(std::format("MAlign takes 2 to {} classes, not {}", max_malign_classes, classes),
                 "check the labels");
   const Reading reading{.vocabulary = model::Vocabulary::of(streams),
                         .code = std::ranges::all_of(streams, &Stream::has_code),

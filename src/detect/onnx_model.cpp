@@ -18,7 +18,7 @@ constexpr const char* wanted_input =
 constexpr const char* wanted_output =
     "export it with a float output shaped [batch], [batch, 1] or [batch, 2]; only a model of "
     "features may have more classes";
-constexpr std::size_t max_classes = 4096;
+constexpr std::size_t max_onnx_classes = 4096;
 
 // The runtime's messages quote names from the model.
 std::string reason(const std::exception& error) {
@@ -227,7 +227,7 @@ Result<OnnxModel::Outputs> OnnxModel::run(std::span<const Ids> rows, std::size_t
 Result<OnnxModel::Outputs> OnnxModel::run(MatrixView rows, std::vector<std::string>* keys) const
     try {
   const Ort::Value output = state_->run(state_->input_of(rows, rows.rows, rows.width));
-  auto outputs = outputs_of(output, std::max(state_->batch, rows.rows), max_classes);
+  auto outputs = outputs_of(output, std::max(state_->batch, rows.rows), max_onnx_classes);
   if (outputs && keys != nullptr && !output.IsTensor()) *keys = keys_of(part_of(output, 0));
   return scores_in(std::move(outputs), rows.rows,
                    "check its weights, and fill empty cells as they were filled in training");

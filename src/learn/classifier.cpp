@@ -88,9 +88,10 @@ class Classifier final : public detect::Detector {
   bool scores_together_;
 };
 
-class Trainer {
+class ClassifierTrainer {
  public:
-  Trainer(const Architecture& architecture, const detect::Training& training, Encoder encoder)
+  ClassifierTrainer(const Architecture& architecture, const detect::Training& training,
+                    Encoder encoder)
       : architecture_(architecture),
         training_(training),
         encoder_(std::move(encoder)),
@@ -200,7 +201,7 @@ Result<model::ModelFile> train_classifier(const Architecture& architecture,
   if (training.train.empty() || training.classes.size() < 2)
     return fail("there is nothing to tell apart", "give samples of at least two classes");
   return Encoder::of(training, architecture.reads_bytes).and_then([&](const Encoder& encoder) {
-    return Trainer(architecture, training, encoder).run();
+    return ClassifierTrainer(architecture, training, encoder).run();
   });
 }
 

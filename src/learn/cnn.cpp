@@ -8,7 +8,7 @@
 namespace malrefine::learn {
 namespace {
 
-Layout layout(std::int64_t opcodes, std::int64_t classes) {
+Layout cnn_layout(std::int64_t opcodes, std::int64_t classes) {
   return trigram_layout(opcodes, /*hidden=*/128, classes);
 }
 
@@ -28,7 +28,7 @@ constexpr Architecture cnn{.kind = "cnn",
                            .batch_size = 64,
                            .shards = 1,
                            .rate = 1e-3,
-                           .layout = layout,
+                           .layout = cnn_layout,
                            .bind = bind};
 
 }  // namespace

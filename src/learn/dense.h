@@ -69,7 +69,7 @@ class Factor {
 void multiply(Lines left, Lines right, std::span<float> out, std::span<const float> bias = {});
 
 // A linear layer in single precision: the weights have a line for each output.
-[[nodiscard]] malrefine::Matrix affine(MatrixView rows, const Factor& weights,
-                                       std::span<const float> bias = {});
+[[nodiscard]] Matrix affine(MatrixView rows, const Factor& weights,
+                            std::span<const float> bias = {});
 
 }  // namespace malrefine::learn

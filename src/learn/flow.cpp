@@ -11,7 +11,7 @@
 namespace malrefine::learn {
 namespace {
 
-constexpr const char* kind = "flow";
+constexpr const char* flow_kind = "flow";
 constexpr std::int64_t max_latents = 4096, max_epochs = 10'000;
 constexpr float max_weight = 1e4;  // below this, no feature can overflow
 
@@ -102,7 +102,7 @@ Result<model::ModelFile> train_flow(const FlowData& data, const FlowOptions& opt
   FlowNetwork network(data.start.width, Precision::fastest);
   initialise(network, data, random.fork(0));
 
-  model::ModelFile file{.settings = {{"kind", kind}}};
+  model::ModelFile file{.settings = {{"kind", flow_kind}}};
   file.set("latents", static_cast<double>(network.latents));
   file.set("epochs", static_cast<double>(options.epochs));
   file.tensors["curves"] = fit(network, data, options, random.fork(1));
@@ -121,7 +121,7 @@ Result<model::ModelFile> train_flow(const FlowData& data, const FlowOptions& opt
 
 Result<Flow> Flow::load(const model::ModelFile& file) {
   model::Reader reader(file);
-  reader.require(file.kind() == kind, "kind");
+  reader.require(file.kind() == flow_kind, "kind");
   auto network =
       std::make_shared<FlowNetwork>(reader.integer("latents", 1, max_latents), Precision::single);
   const auto read = [&](const std::string& name, const model::Shape& shape, std::span<float> out) {

@@ -60,7 +60,7 @@ class Flow {
 
   // `z` is `latents()` wide. Runs on the calling thread, and may be called from several. The
   // features of a row depend on that row alone, and are finite whatever it holds.
-  [[nodiscard]] malrefine::Matrix features(MatrixView z) const;
+  [[nodiscard]] Matrix features(MatrixView z) const;
 
  private:
   std::shared_ptr<const FlowNetwork> network_;

@@ -19,7 +19,7 @@ using Weights = std::span<const std::span<const float>>;
 using Gradients = std::span<const std::span<float>>;
 
 struct Features {
-  std::vector<float> values;  // `width` for each sample, which depend on that sample alone
+  std::vector<float> values;  // `row_width` for each sample, which depend on that sample alone
 
   // From the gradient of the values, adds those of the parameters.
   std::function<void(std::span<const float>, Gradients)> backward;

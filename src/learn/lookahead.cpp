@@ -20,12 +20,12 @@ using stream::Stream;
 constexpr std::size_t folds = 5, sheets_per_step = 4, lesson_length = 504;
 constexpr std::size_t default_epochs = 40, default_min_steps = 500, default_max_steps = 3000,
                       steps_per_tuning_step = 25;
-constexpr double peak_rate = 1e-2, tuning_rate = 1e-4;
+constexpr double peak_imitation_rate = 1e-2, tuning_rate = 1e-4;
 
-class Trainer {
+class LookaheadTrainer {
  public:
-  Trainer(const detect::Training& training, const perturb::Families& families,
-          const perturb::Families& left_out, const LookaheadOptions& options)
+  LookaheadTrainer(const detect::Training& training, const perturb::Families& families,
+                   const perturb::Families& left_out, const LookaheadOptions& options)
       : streams_(training.train),
         vocabulary_(model::Vocabulary::of(streams_)),
         teacher_(streams_, vocabulary_, families, left_out),
@@ -58,7 +58,7 @@ class Trainer {
         seen_ += std::ranges::count(sheet.is_lesson, 1);
       }
       const double done = (static_cast<double>(step) + 0.5) / static_cast<double>(steps_);
-      const double loss = policy_.learn(sheets, peak_rate * warm_up_and_decay(done));
+      const double loss = policy_.learn(sheets, peak_imitation_rate * warm_up_and_decay(done));
       progress.advance(1, std::format("loss {:.4f}", loss));
     }
   }
@@ -152,7 +152,7 @@ Result<model::ModelFile> train_lookahead(const detect::Training& training,
                                          const perturb::Families& families,
                                          const perturb::Families& left_out,
                                          const LookaheadOptions& options) {
-  Trainer trainer(training, families, left_out, options);
+  LookaheadTrainer trainer(training, families, left_out, options);
   const auto environment = train_environment(training);
   if (!environment) return fail(environment);
   trainer.learn_from_labels();

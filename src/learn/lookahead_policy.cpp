@@ -13,12 +13,12 @@ namespace {
 
 using Network = refiner::LookaheadNetwork;
 constexpr std::int64_t channels = Network::channels, clue_count = refiner::clue_count;
-constexpr std::int64_t rows = Sheet::size + (2 * Network::reach);
+constexpr std::int64_t sheet_rows = Sheet::size + (2 * Network::reach);
 constexpr double weight_decay = 0.02;
 // The reward of one lesson against the cross-entropy of one instruction.
 constexpr double reward_weight = 20;
 
-Layout layout(std::int64_t vocabulary_size) {
+Layout lookahead_layout(std::int64_t vocabulary_size) {
   // Clues start at zero, so that one which training never meets has no effect later.
   return {{"mnemonics", {vocabulary_size, channels}, 0.5},
           {"clues", {clue_count, channels}},
@@ -28,18 +28,18 @@ Layout layout(std::int64_t vocabulary_size) {
           {"output_bias", {1}}};
 }
 
-at::Tensor forward(const Parameters& parameters, const Sheet& sheet) {
-  std::vector<std::int64_t> ids(rows, model::Vocabulary::padding);
+at::Tensor lookahead_forward(const Parameters& parameters, const Sheet& sheet) {
+  std::vector<std::int64_t> ids(sheet_rows, model::Vocabulary::padding);
   std::ranges::copy(sheet.ids, ids.begin() + Network::reach);
-  std::vector<float> bits(rows * clue_count);
+  std::vector<float> bits(sheet_rows * clue_count);
   for (std::size_t i = 0; i < sheet.clues.size(); ++i)
     for (refiner::Clues left = sheet.clues[i]; left != 0; left &= left - 1)
       bits[((i + Network::reach) * clue_count) + std::countr_zero(left)] = 1;
 
   // Rows of channels, seen as an image of height one with its channels last, which is the fast way.
   at::Tensor h = at::embedding(parameters.at("mnemonics"), to_tensor(ids))
-                     .addmm(to_tensor(bits).view({rows, clue_count}), parameters.at("clues"))
-                     .view({1, 1, rows, channels})
+                     .addmm(to_tensor(bits).view({sheet_rows, clue_count}), parameters.at("clues"))
+                     .view({1, 1, sheet_rows, channels})
                      .permute({0, 3, 1, 2});
   // Zeros at the ends reach only the extra rows, which are dropped.
   for (std::int64_t layer = 0; layer < Network::layers; ++layer) {
@@ -50,7 +50,7 @@ at::Tensor forward(const Parameters& parameters, const Sheet& sheet) {
                   .relu_());
   }
   return h.permute({0, 2, 3, 1})
-      .reshape({rows, channels})
+      .reshape({sheet_rows, channels})
       .mv(parameters.at("output"))
       .narrow(0, Network::reach, std::ssize(sheet.ids))
       .add(parameters.at("output_bias"));
@@ -76,7 +76,7 @@ struct LookaheadPolicy::State {
 LookaheadPolicy::LookaheadPolicy(std::size_t vocabulary_size, Random random) {
   const TorchScope scope;
   state_ = std::make_unique<State>(
-      initial_parameters(layout(static_cast<std::int64_t>(vocabulary_size)), random));
+      initial_parameters(lookahead_layout(static_cast<std::int64_t>(vocabulary_size)), random));
 }
 
 LookaheadPolicy::~LookaheadPolicy() = default;
@@ -84,14 +84,14 @@ LookaheadPolicy::~LookaheadPolicy() = default;
 std::vector<float> LookaheadPolicy::logits(const Sheet& sheet) const {
   const TorchScope scope;
   const at::NoGradGuard no_gradient;
-  return to_floats(forward(state_->parameters, sheet));
+  return to_floats(lookahead_forward(state_->parameters, sheet));
 }
 
 double LookaheadPolicy::learn(std::span<const Sheet> sheets, double rate) {
   const TorchScope scope;
   const Gradient gradient = sharded_gradient(state_->parameters, sheets.size(), [&](std::size_t i) {
     const Sheet& sheet = sheets[i];
-    const at::Tensor logits = forward(state_->parameters, sheet);
+    const at::Tensor logits = lookahead_forward(state_->parameters, sheet);
     at::Tensor loss = at::binary_cross_entropy_with_logits(
         logits, to_tensor(sheet.is_junk), to_tensor(sheet.is_lesson), {}, at::Reduction::Sum);
     if (!sheet.reward_gradient.empty())

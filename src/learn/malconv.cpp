@@ -10,17 +10,17 @@
 namespace malrefine::learn {
 namespace {
 
-Layout layout(std::int64_t symbols) {
+Layout malconv_layout(std::int64_t symbols) {
   using namespace malconv;
   const double bound = 1 / std::sqrt(window * dimensions);
   return {{.name = "embedding", .shape = {symbols, dimensions}, .bound = std::numbers::sqrt3},
-          {.name = "signal.weight", .shape = {window, dimensions, width}, .bound = bound},
-          {.name = "gate.weight", .shape = {window, dimensions, width}, .bound = bound},
-          {.name = "signal.bias", .shape = {width}, .bound = bound},
-          {.name = "gate.bias", .shape = {width}, .bound = bound}};
+          {.name = "signal.weight", .shape = {window, dimensions, row_width}, .bound = bound},
+          {.name = "gate.weight", .shape = {window, dimensions, row_width}, .bound = bound},
+          {.name = "signal.bias", .shape = {row_width}, .bound = bound},
+          {.name = "gate.bias", .shape = {row_width}, .bound = bound}};
 }
 
-at::Tensor plain(const at::Tensor& embedded, std::span<const at::Tensor> parts) {
+at::Tensor plain_malconv(const at::Tensor& embedded, std::span<const at::Tensor> parts) {
   using namespace malconv;
   const auto convolve = [&](Part weight, Part bias) {
     return at::conv1d(embedded, parts[weight].permute({2, 1, 0}), parts[bias], /*stride=*/window);
@@ -28,7 +28,7 @@ at::Tensor plain(const at::Tensor& embedded, std::span<const at::Tensor> parts) 
   return convolve(signal_weight, signal_bias).mul(convolve(gate_weight, gate_bias).sigmoid());
 }
 
-constexpr Architecture architecture{
+constexpr Architecture malconv_architecture{
     .kind = "malconv",
     .reads_bytes = true,
     .max_epochs = 10,
@@ -44,17 +44,17 @@ constexpr Architecture architecture{
 
 }  // namespace
 
-const PooledNetwork malconv_network{.layout = layout,
+const PooledNetwork malconv_network{.layout = malconv_layout,
                                     .make_kernel = malconv::make_kernel,
                                     .stride = malconv::window,
-                                    .plain = plain};
+                                    .plain = plain_malconv};
 
 Result<model::ModelFile> train_malconv(const detect::Training& training) {
-  return train_classifier(architecture, training);
+  return train_classifier(malconv_architecture, training);
 }
 
 Result<std::unique_ptr<detect::Detector>> load_malconv(const model::ModelFile& file) {
-  return load_classifier(architecture, file);
+  return load_classifier(malconv_architecture, file);
 }
 
 }  // namespace malrefine::learn

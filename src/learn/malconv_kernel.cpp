@@ -12,7 +12,7 @@ namespace {
 
 using Window = std::span<const model::Id>;  // the last one of a sample may be short
 
-constexpr std::size_t slice_symbols = width / dimensions;
+constexpr std::size_t slice_symbols = row_width / dimensions;
 constexpr std::size_t slices = (window + slice_symbols - 1) / slice_symbols;
 
 // So many windows stay in the cache with their sums and a matrix.
@@ -52,7 +52,8 @@ class MalConv final : public Kernel {
       std::ranges::copy(weights[signal_bias + c], biases_[c].begin());
     parallel_each(slices, 1, [&](std::size_t slice) {
       for (std::size_t c = 0; c < convolutions; ++c)
-        matrices_[slice][c] = Matrix(part_of(weights[signal_weight + c], slice, width * width));
+        matrices_[slice][c] =
+            SquareMatrix(part_of(weights[signal_weight + c], slice, row_width * row_width));
     });
   }
 
@@ -64,14 +65,14 @@ class MalConv final : public Kernel {
       owners.resize(windows.size(), index);
     }
 
-    Features features{.values = std::vector(samples.size() * width, -INFINITY)};
+    Features features{.values = std::vector(samples.size() * row_width, -INFINITY)};
     std::vector<Winner> winners(features.values.size());
     for (std::size_t first = 0; first < windows.size(); first += tile) {
       const auto outputs = convolve(part_of<const Window>(windows, first / tile, tile));
       for (const auto& [i, output] : std::views::enumerate(outputs)) {
-        for (std::size_t filter = 0; filter < width; ++filter) {
+        for (std::size_t filter = 0; filter < row_width; ++filter) {
           const float signal = output[0][filter], gate = 1 / (1 + std::exp(-output[1][filter]));
-          const std::size_t place = (owners[first + i] * width) + filter;
+          const std::size_t place = (owners[first + i] * row_width) + filter;
           if (signal * gate <= features.values[place]) continue;
           features.values[place] = signal * gate;
           winners[place] = {.window = first + i, .signal = signal, .gate = gate};
@@ -95,7 +96,7 @@ class MalConv final : public Kernel {
         std::memcpy(end, &embedding_[symbol * dimensions], dimensions * sizeof(float));
         end += dimensions;
       }
-      std::fill(end, values.data() + width, 0);
+      std::fill(end, values.data() + row_width, 0);
       narrow(values, embedded.storage[i]);
     }
   }
@@ -126,7 +127,7 @@ class MalConv final : public Kernel {
         won.push_back(windows[winner.window]);
         gradients.emplace_back();
       }
-      const std::size_t filter = i % width;
+      const std::size_t filter = i % row_width;
       const float of_signal = gradient[i] * winner.gate;
       out[signal_bias][filter] += gradients[place][0][filter] = of_signal;
       out[gate_bias][filter] += gradients[place][1][filter] =
@@ -154,7 +155,7 @@ class MalConv final : public Kernel {
       std::memset(below.data(), 0, count * sizeof(Sums));
       for (std::size_t c = 0; c < convolutions; ++c) {
         add_outer_products({embedded.rows.data(), count}, above[c].rows,
-                           part_of(out[signal_weight + c], slice, width * width));
+                           part_of(out[signal_weight + c], slice, row_width * row_width));
         multiply_add({above[c].rows.data(), count}, matrices_[slice][c].transposed, targets);
       }
       for (std::size_t i = 0; i < count; ++i)
@@ -172,7 +173,7 @@ class MalConv final : public Kernel {
 
   std::span<const float> embedding_;
   Outputs biases_;
-  std::array<std::array<Matrix, convolutions>, slices> matrices_;
+  std::array<std::array<SquareMatrix, convolutions>, slices> matrices_;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-Result<> check(const detect::Training& training, const PaperOptions& options) {
+Result<> check_paper_training(const detect::Training& training, const PaperOptions& options) {
   constexpr unsigned most_rollouts = 256;
   if (training.train.empty() || training.classes.size() < 2) {
     return fail("the paper's reward needs a classifier, and there is nothing to tell apart",
@@ -31,7 +31,7 @@ Result<> check(const detect::Training& training, const PaperOptions& options) {
 
 Result<model::ModelFile> train_paper(const detect::Training& training,
                                      const PaperOptions& options) {
-  if (const auto valid = check(training, options); !valid) return fail(valid);
+  if (const auto valid = check_paper_training(training, options); !valid) return fail(valid);
   const std::string& path = options.checkpoint;
   PaperTrainer trainer(training, options);
   if (!path.empty())

@@ -17,7 +17,7 @@ using refiner::Example;
 
 constexpr double environment_rate = 1e-3, policy_rate = 1e-4, joint_gamma = 0.1, dropout = 0.5;
 constexpr std::int64_t hidden_units = 64;
-constexpr std::size_t batch_size = 32, curve_points = 200;
+constexpr std::size_t paper_batch_size = 32, curve_points = 200;
 
 enum Use : std::uint8_t { environment_weights, policy_weights, shuffling, dropping, sampling };
 
@@ -42,7 +42,7 @@ PaperTrainer::PaperTrainer(const detect::Training& training, const PaperOptions&
     : training_(training),
       options_(options),
       vocabulary_(model::Vocabulary::of(training.train)),
-      batches_((training.train.size() + batch_size - 1) / batch_size),
+      batches_((training.train.size() + paper_batch_size - 1) / paper_batch_size),
       candidates_(new_candidates()) {
   const unsigned most = training.max_epochs != 0 ? training.max_epochs : UINT_MAX;
   ends_[0] = batches_ * std::min(options.environment_epochs, most);
@@ -75,8 +75,8 @@ std::vector<Example> PaperTrainer::next_batch() {
     chance(training_, shuffling, done_ / batches_).shuffle(order_);
   }
   std::vector<Example> batch;
-  for (std::size_t i = done_ % batches_ * batch_size;
-       i < order_.size() && batch.size() < batch_size; ++i)
+  for (std::size_t i = done_ % batches_ * paper_batch_size;
+       i < order_.size() && batch.size() < paper_batch_size; ++i)
     batch.push_back(example_of(training_.train[order_[i]]));
   return batch;
 }

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t max_width = 1 << 14, max_components = 256;
 
 // So many rows are summed in single precision, and those sums in double.
-constexpr std::size_t chunk_rows = 1024, tile = 192;
+constexpr std::size_t chunk_rows = 1024, covariance_tile = 192;
 
 std::vector<float> mean_of(MatrixView rows) {
   std::vector<double> sums(rows.width);
@@ -35,12 +35,14 @@ MatrixView centre(MatrixView rows, std::span<const float> mean, Matrix& out) {
 }
 
 void add_products(const Factor& columns, std::span<double> sums) {
-  const std::size_t width = columns.lines(), tiles = (width + tile - 1) / tile;
+  const std::size_t width = columns.lines(),
+                    tiles = (width + covariance_tile - 1) / covariance_tile;
   parallel_each(tiles * tiles, 1, [&](std::size_t index) {
-    const std::size_t top = index / tiles * tile, left = index % tiles * tile;
+    const std::size_t top = index / tiles * covariance_tile, left = index % tiles * covariance_tile;
     if (left > top) return;
-    const std::size_t height = std::min(tile, width - top), length = std::min(tile, width - left);
-    std::array<float, tile * tile> products;
+    const std::size_t height = std::min(covariance_tile, width - top),
+                      length = std::min(covariance_tile, width - left);
+    std::array<float, covariance_tile * covariance_tile> products;
     multiply(columns.part(top, height), columns.part(left, length), products);
     for (std::size_t i = 0; i < height; ++i)
       for (std::size_t j = 0; j < length; ++j)

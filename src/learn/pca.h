@@ -24,7 +24,7 @@ class Pca {
   [[nodiscard]] std::span<const double> explained_share() const { return shares_; }
 
   // On the calling thread. Each result depends on its row alone.
-  [[nodiscard]] malrefine::Matrix project(MatrixView scaled) const;
+  [[nodiscard]] Matrix project(MatrixView scaled) const;
 
  private:
   Factor components_;

@@ -30,7 +30,7 @@ struct KernelStep : torch::autograd::Function<KernelStep> {
                             const c10::intrusive_ptr<Pass>& pass) {
     context->save_for_backward(parts.vec());
     context->saved_data["pass"] = at::IValue::make_capsule(pass);
-    return to_tensor(pass->features.values).view({-1, width});
+    return to_tensor(pass->features.values).view({-1, row_width});
   }
 
   static Tensors backward(AutogradContext* context, const Tensors& above) {
@@ -59,7 +59,7 @@ at::Tensor output_layer(const at::Tensor& features, const Parameters& parameters
 
 Layout PooledNetwork::layout_with_output(std::int64_t symbols, std::int64_t classes) const {
   Layout whole = layout(symbols);
-  add_layer(whole, "output", {classes, width});
+  add_layer(whole, "output", {classes, row_width});
   return whole;
 }
 
@@ -80,7 +80,7 @@ Forward PooledNetwork::bind(const Parameters& parameters) const {
     // Row by row, so that no sample's rounding depends on the others.
     Tensors logits;
     const Features features = kernel->run(samples, false);
-    for (const std::span<const float> row : features.values | std::views::chunk(width))
+    for (const std::span<const float> row : features.values | std::views::chunk(row_width))
       logits.push_back(output_layer(to_tensor(row).unsqueeze(0), parameters));
     return at::cat(logits);
   };

@@ -9,14 +9,14 @@
 namespace malrefine::learn {
 namespace {
 
-constexpr std::int64_t hidden = 32, batch_size = 32;
+constexpr std::int64_t q_hidden_units = 32, q_batch_size = 32;
 constexpr std::size_t memory_size = 4096;
 constexpr unsigned steps_per_target = 50;
-constexpr double rate = 3e-3, discount = 0.3;
+constexpr double q_rate = 3e-3, discount = 0.3;
 
 using Block = QNetwork::Block;
 
-at::Tensor forward(const Parameters& parameters, std::span<const Block> blocks) {
+at::Tensor q_forward(const Parameters& parameters, std::span<const Block> blocks) {
   std::vector<float> flat;
   flat.reserve(blocks.size() * QNetwork::inputs);
   for (const Block& block : blocks) flat.append_range(block);
@@ -40,7 +40,7 @@ class Actions {
 
   // A row for each action; zeros for one without blocks.
   [[nodiscard]] at::Tensor values(const Parameters& parameters) const {
-    const at::Tensor each = forward(parameters, blocks_).mul(to_tensor(shares_).unsqueeze(1));
+    const at::Tensor each = q_forward(parameters, blocks_).mul(to_tensor(shares_).unsqueeze(1));
     return each.new_zeros({count_, each.size(1)}).index_add(0, to_tensor(owners_), each);
   }
 
@@ -59,8 +59,8 @@ Parameters frozen_copy(const Parameters& parameters) {
 
 Parameters initial(std::size_t choices, Random random) {
   Layout layout;
-  add_layer(layout, "hidden", {hidden, QNetwork::inputs});
-  add_layer(layout, "value", {static_cast<std::int64_t>(choices), hidden});
+  add_layer(layout, "hidden", {q_hidden_units, QNetwork::inputs});
+  add_layer(layout, "value", {static_cast<std::int64_t>(choices), q_hidden_units});
   return initial_parameters(layout, random);
 }
 
@@ -84,7 +84,7 @@ QNetwork::~QNetwork() = default;
 std::vector<float> QNetwork::values(std::span<const Block> blocks) const {
   const TorchScope scope;
   const at::NoGradGuard no_gradient;
-  return to_floats(forward(state_->online, blocks));
+  return to_floats(q_forward(state_->online, blocks));
 }
 
 void QNetwork::remember(Transition transition) {
@@ -99,7 +99,7 @@ void QNetwork::learn() {
   Actions taken, next;
   std::vector<std::int64_t> choices;
   std::vector<float> rewards;
-  for (std::int64_t i = 0; i < batch_size; ++i) {
+  for (std::int64_t i = 0; i < q_batch_size; ++i) {
     const Transition& transition = state.random.pick(state.memory);
     taken.add(transition.blocks);
     next.add(transition.next);
@@ -113,7 +113,7 @@ void QNetwork::learn() {
     const at::Tensor valued = taken.values(state.online).gather(1, to_tensor(choices).unsqueeze(1));
     return at::huber_loss(valued.squeeze(1), wanted);
   };
-  state.adam.step(sharded_gradient(state.online, 1, loss), rate);
+  state.adam.step(sharded_gradient(state.online, 1, loss), q_rate);
   if (++state.steps % steps_per_target == 0) state.target = frozen_copy(state.online);
 }
 

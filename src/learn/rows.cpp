@@ -22,7 +22,8 @@ using Vector = hn::Vec<Floats>;
 
 // Word i of a row of bfloat16 holds the numbers i and i + 64, so no step moves between lanes.
 constexpr bool paired = HWY_NATIVE_DOT_BF16;
-constexpr std::size_t row_words = paired ? width / 2 : width, lanes = hn::MaxLanes(Floats());
+constexpr std::size_t row_words = paired ? row_width / 2 : row_width,
+                      lanes = hn::MaxLanes(Floats());
 constexpr Word high = 0xffff'0000;
 
 // As many sums as the registers hold.
@@ -63,12 +64,12 @@ HWY_INLINE Vector dot_add(hn::Vec<Words> left, hn::Vec<Words> right, Vector sum)
 template <std::size_t Step>
 HWY_INLINE void multiply_tile(const Word* const* factors, const Word* matrix, std::size_t depth,
                               float* const* sums) {
-  for (std::size_t column = 0; column < width; column += tile_vectors * lanes) {
+  for (std::size_t column = 0; column < row_width; column += tile_vectors * lanes) {
     Vector tile[tile_rows][tile_vectors];
     for (auto& row : tile)
       for (Vector& sum : row) sum = hn::Zero(Floats());
     for (std::size_t k = 0; k < depth; ++k) {
-      const Word* weights = matrix + (k * width) + column;
+      const Word* weights = matrix + (k * row_width) + column;
       for (std::size_t r = 0; r < tile_rows; ++r) {
         const auto factor = hn::Set(Words(), factors[r][k * Step]);
         for (std::size_t v = 0; v < tile_vectors; ++v)
@@ -87,21 +88,21 @@ HWY_INLINE void multiply_tile(const Word* const* factors, const Word* matrix, st
 
 void pack(const float* HWY_RESTRICT weights, Word* HWY_RESTRICT plain,
           Word* HWY_RESTRICT transposed) {
-  for (std::size_t i = 0; i < row_words * width; ++i)
-    plain[i] = word_of(weights + i, row_words * width);
+  for (std::size_t i = 0; i < row_words * row_width; ++i)
+    plain[i] = word_of(weights + i, row_words * row_width);
   // Sixteen rows at a time, so that whole cache lines are written.
   constexpr std::size_t band = 16;
   Word rows[band][row_words];
-  for (std::size_t first = 0; first < width; first += band) {
-    for (std::size_t r = 0; r < band; ++r) narrow_row(weights + ((first + r) * width), rows[r]);
+  for (std::size_t first = 0; first < row_width; first += band) {
+    for (std::size_t r = 0; r < band; ++r) narrow_row(weights + ((first + r) * row_width), rows[r]);
     for (std::size_t k = 0; k < row_words; ++k)
-      for (std::size_t r = 0; r < band; ++r) transposed[(k * width) + first + r] = rows[r][k];
+      for (std::size_t r = 0; r < band; ++r) transposed[(k * row_width) + first + r] = rows[r][k];
   }
 }
 
 void narrow(std::span<const float> values, Word* rows) {
-  for (std::size_t row = 0; row < values.size() / width; ++row)
-    narrow_row(&values[row * width], rows + (row * row_words));
+  for (std::size_t row = 0; row < values.size() / row_width; ++row)
+    narrow_row(&values[row * row_width], rows + (row * row_words));
 }
 
 void multiply_add(std::span<const Word* const> rows, const Word* matrix,
@@ -133,7 +134,7 @@ std::size_t stack(std::span<const Word* const> rows, Word* HWY_RESTRICT out, std
         out[i + row_words] = (first[i] >> 16) | (second[i] & high);
       }
     } else {
-      std::copy_n(first, width, out);
+      std::copy_n(first, row_width, out);
     }
   }
   return depth;
@@ -143,20 +144,20 @@ void add_outer_products(std::span<const Word* const> left, std::span<const Word*
                         std::span<float> matrix) {
   // The odd stride spreads a column over the sets of the cache.
   constexpr std::size_t max_depth = 64, piece = paired ? 2 * max_depth : max_depth,
-                        stride = width + 16;
-  HWY_ALIGN Word lefts[max_depth * stride], rights[max_depth * width];
-  const std::size_t height = matrix.size() / width;
+                        stride = row_width + 16;
+  HWY_ALIGN Word lefts[max_depth * stride], rights[max_depth * row_width];
+  const std::size_t height = matrix.size() / row_width;
   Sums spare{};
   for (std::size_t done = 0; done < left.size(); done += piece) {
     const std::size_t count = std::min(piece, left.size() - done);
     const std::size_t depth = stack(left.subspan(done, count), lefts, stride);
-    stack(right.subspan(done, count), rights, width);
+    stack(right.subspan(done, count), rights, row_width);
     for (std::size_t first = 0; first < height; first += tile_rows) {
       const Word* factors[tile_rows];
       float* targets[tile_rows];
       for (std::size_t r = 0, row = first; r < tile_rows; ++r, ++row) {
         factors[r] = lefts + std::min(row, height - 1);
-        targets[r] = row < height ? &matrix[row * width] : spare.data();
+        targets[r] = row < height ? &matrix[row * row_width] : spare.data();
       }
       multiply_tile<stride>(factors, rights, depth, targets);
     }
@@ -165,13 +166,13 @@ void add_outer_products(std::span<const Word* const> left, std::span<const Word*
 
 void activate(const Sums& sums, const Word* residual, Word* row, Gate* gate) {
   Sums values;
-  for (std::size_t i = 0; i < width; ++i) values[i] = sums[i] > 0 ? sums[i] : 0;
+  for (std::size_t i = 0; i < row_width; ++i) values[i] = sums[i] > 0 ? sums[i] : 0;
   if (gate != nullptr)
-    for (std::size_t i = 0; i < width; ++i) (*gate)[i] = values[i] > 0;
+    for (std::size_t i = 0; i < row_width; ++i) (*gate)[i] = values[i] > 0;
   if (residual != nullptr) {
     Sums skipped;
     widen(residual, skipped.data());
-    for (std::size_t i = 0; i < width; ++i) {
+    for (std::size_t i = 0; i < row_width; ++i) {
       const float sum = values[i] + skipped[i];
       values[i] = sum > 0 ? sum : 0;
     }
@@ -183,13 +184,13 @@ void deactivate(const Sums& gradient, const Word* row, const Gate& gate, Sums* r
                 float* HWY_RESTRICT bias, Word* sums) {
   Sums values;
   widen(row, values.data());
-  for (std::size_t i = 0; i < width; ++i) {
+  for (std::size_t i = 0; i < row_width; ++i) {
     const float passed = gradient[i];
     values[i] = values[i] > 0 ? passed : 0;
   }
   if (residual != nullptr)
-    for (std::size_t i = 0; i < width; ++i) (*residual)[i] += values[i];
-  for (std::size_t i = 0; i < width; ++i) bias[i] += values[i] *= static_cast<float>(gate[i]);
+    for (std::size_t i = 0; i < row_width; ++i) (*residual)[i] += values[i];
+  for (std::size_t i = 0; i < row_width; ++i) bias[i] += values[i] *= static_cast<float>(gate[i]);
   narrow_row(values.data(), sums);
 }
 
@@ -200,7 +201,7 @@ Maxima maxima_of(const Rows& rows, std::span<const std::uint32_t> chosen) {
   for (const std::uint32_t row : chosen) {
     Sums values;
     widen(rows[row], values.data());
-    for (std::size_t i = 0; i < width; i += lanes) {
+    for (std::size_t i = 0; i < row_width; i += lanes) {
       const Vector value = hn::Load(Floats(), &values[i]);
       const Vector most = hn::Load(Floats(), &best.values[i]);
       const auto wins = hn::RebindMask(Words(), hn::Gt(value, most));
@@ -234,11 +235,12 @@ Rows::Rows(std::size_t count)
   if (!words_) throw std::bad_alloc();
 }
 
-Matrix::Matrix(std::span<const float> weights) : plain(width), transposed(width) {
+SquareMatrix::SquareMatrix(std::span<const float> weights)
+    : plain(row_width), transposed(row_width) {
   std::vector<float> padded;
-  if (weights.size() < width * width) {
+  if (weights.size() < row_width * row_width) {
     padded.assign_range(weights);
-    padded.resize(width * width);
+    padded.resize(row_width * row_width);
     weights = padded;
   }
   HWY_DYNAMIC_DISPATCH(pack)(weights.data(), plain[0], transposed[0]);

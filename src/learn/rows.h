@@ -14,15 +14,15 @@
 
 namespace malrefine::learn {
 
-inline constexpr std::size_t width = 128;
+inline constexpr std::size_t row_width = 128;
 
-struct alignas(64) Sums : std::array<float, width> {};
-using Gate = std::array<std::uint8_t, width>;  // where a ReLU let its input through
+struct alignas(64) Sums : std::array<float, row_width> {};
+using Gate = std::array<std::uint8_t, row_width>;  // where a ReLU let its input through
 
 // Two bfloat16 or one float. A pointer to one stands for the row that starts there.
 using Word = std::uint32_t;
 
-// Rows of factors, which start undefined. A matrix is `width` of them, in an order of its own.
+// Rows of factors, which start undefined. A matrix is `row_width` of them, in an order of its own.
 class Rows {
  public:
   Rows() = default;
@@ -37,10 +37,10 @@ class Rows {
 };
 
 // A square matrix, for the way forward and the way back.
-struct Matrix {
-  Matrix() = default;
+struct SquareMatrix {
+  SquareMatrix() = default;
   // A row for each input. Missing rows are zero.
-  explicit Matrix(std::span<const float> weights);
+  explicit SquareMatrix(std::span<const float> weights);
 
   Rows plain, transposed;
 };
@@ -67,7 +67,7 @@ void deactivate(const Sums& gradient, const Word* row, const Gate& gate, Sums* r
 // The largest value in each column of the chosen rows, and the first row that has it.
 struct Maxima {
   Sums values;
-  std::array<std::uint32_t, width> rows;
+  std::array<std::uint32_t, row_width> rows;
 };
 [[nodiscard]] Maxima maxima_of(const Rows& rows, std::span<const std::uint32_t> chosen);
 

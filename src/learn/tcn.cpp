@@ -11,15 +11,15 @@
 namespace malrefine::learn {
 namespace {
 
-Layout layout(std::int64_t symbols) {
+Layout tcn_layout(std::int64_t symbols) {
   using namespace tcn;
-  const double bound = 1 / std::sqrt(taps * width);
-  return {{.name = "embedding", .shape = {symbols, width}, .bound = std::numbers::sqrt3},
-          {.name = "layers.weight", .shape = {layers, taps, width, width}, .bound = bound},
-          {.name = "layers.bias", .shape = {layers, width}, .bound = bound}};
+  const double bound = 1 / std::sqrt(taps * row_width);
+  return {{.name = "embedding", .shape = {symbols, row_width}, .bound = std::numbers::sqrt3},
+          {.name = "layers.weight", .shape = {layers, taps, row_width, row_width}, .bound = bound},
+          {.name = "layers.bias", .shape = {layers, row_width}, .bound = bound}};
 }
 
-at::Tensor plain(const at::Tensor& embedded, std::span<const at::Tensor> parts) {
+at::Tensor plain_tcn(const at::Tensor& embedded, std::span<const at::Tensor> parts) {
   const auto convolve = [&](const at::Tensor& input, std::int64_t layer) {
     const auto dilation = static_cast<std::int64_t>(tcn::dilation(layer));
     return at::conv1d(at::constant_pad_nd(input, {dilation, 0}),
@@ -33,7 +33,7 @@ at::Tensor plain(const at::Tensor& embedded, std::span<const at::Tensor> parts) 
   return block;
 }
 
-constexpr Architecture architecture{
+constexpr Architecture tcn_architecture{
     .kind = "tcn",
     .max_epochs = 4,
     .min_steps = 100,
@@ -48,14 +48,14 @@ constexpr Architecture architecture{
 }  // namespace
 
 const PooledNetwork tcn_network{
-    .layout = layout, .make_kernel = tcn::make_kernel, .stride = 1, .plain = plain};
+    .layout = tcn_layout, .make_kernel = tcn::make_kernel, .stride = 1, .plain = plain_tcn};
 
 Result<model::ModelFile> train_tcn(const detect::Training& training) {
-  return train_classifier(architecture, training);
+  return train_classifier(tcn_architecture, training);
 }
 
 Result<std::unique_ptr<detect::Detector>> load_tcn(const model::ModelFile& file) {
-  return load_classifier(architecture, file);
+  return load_classifier(tcn_architecture, file);
 }
 
 }  // namespace malrefine::learn

@@ -121,17 +121,18 @@ Rows rows_after_zeros(std::size_t count) {
 class Tcn final : public Kernel {
  public:
   explicit Tcn(Weights weights)
-      : embedded_(rows_after_zeros((weights[embedding].size() / width) + 1)),
-        embedded_nodes_((weights[embedding].size() / width) + 1),
+      : embedded_(rows_after_zeros((weights[embedding].size() / row_width) + 1)),
+        embedded_nodes_((weights[embedding].size() / row_width) + 1),
         biases_(weights[bias]) {
     narrow(weights[embedding], embedded_[1]);
     parallel_each(matrices_.size(), 1, [&](std::size_t i) {
-      matrices_[i] = Matrix(weights[weight].subspan(i * width * width, width * width));
+      matrices_[i] =
+          SquareMatrix(weights[weight].subspan(i * row_width * row_width, row_width * row_width));
     });
   }
 
   [[nodiscard]] Features run(std::span<const Symbols> samples, bool with_backward) const override {
-    Features features{.values = std::vector<float>(samples.size() * width)};
+    Features features{.values = std::vector<float>(samples.size() * row_width)};
     const std::size_t piece = with_backward ? UINT32_MAX : max_held;
     std::vector<Path> paths;
     std::size_t held = 0;
@@ -170,8 +171,8 @@ class Tcn final : public Kernel {
     std::vector<Node> winners;
     for (const auto& [sample, context, nodes] : paths) {
       const Maxima maxima = maxima_of(levels->back().outputs, std::span(nodes).subspan(context));
-      float* values = &features.values[sample * width];
-      for (std::size_t i = 0; i < width; ++i) values[i] = std::max(maxima.values[i], values[i]);
+      float* values = &features.values[sample * row_width];
+      for (std::size_t i = 0; i < row_width; ++i) values[i] = std::max(maxima.values[i], values[i]);
       winners.append_range(maxima.rows);
     }
     if (with_backward) {
@@ -207,7 +208,7 @@ class Tcn final : public Kernel {
     if (with_gates) level.gates.resize(size);
     const Rows& below = outputs_of(levels, layer);
     Sums start;
-    std::ranges::copy(biases_.subspan(layer * width, width), start.begin());
+    std::ranges::copy(biases_.subspan(layer * row_width, row_width), start.begin());
 
     constexpr std::size_t small_tile = tile / 4;
     std::array<Sums, small_tile> sums;
@@ -244,11 +245,11 @@ class Tcn final : public Kernel {
     }
 
     for (std::size_t i = 0; i < winners.size(); ++i)
-      reached.back().gradient(winners[i])[i % width] += gradient[i];
+      reached.back().gradient(winners[i])[i % row_width] += gradient[i];
     for (std::size_t layer = layers; layer-- > 0;) backward(levels, layer, reached, out);
     for (const Node node : reached.front().nodes()) {
-      for (std::size_t i = 0; i < width; ++i)
-        out[embedding][((node - 1) * width) + i] += reached.front().gradient(node)[i];
+      for (std::size_t i = 0; i < row_width; ++i)
+        out[embedding][((node - 1) * row_width) + i] += reached.front().gradient(node)[i];
     }
   }
 
@@ -266,7 +267,7 @@ class Tcn final : public Kernel {
                              ? &reached[layer - 1].gradient(skipped_by(levels, layer, node))
                              : nullptr;
         deactivate(reached[layer + 1].gradient(node), level.outputs[node], level.gates[node],
-                   residual, &out[bias][layer * width], storage[i]);
+                   residual, &out[bias][layer * row_width], storage[i]);
         rows[i] = storage[i];
       }
       for (std::size_t tap = 0; tap < taps; ++tap) {
@@ -276,8 +277,9 @@ class Tcn final : public Kernel {
         }
         const std::size_t matrix = (layer * taps) + tap;
         multiply_add({rows.data(), count}, matrices_[matrix].transposed, targets);
-        add_outer_products({inputs.data(), count}, rows,
-                           out[weight].subspan(matrix * width * width, width * width));
+        add_outer_products(
+            {inputs.data(), count}, rows,
+            out[weight].subspan(matrix * row_width * row_width, row_width * row_width));
       }
     }
   }
@@ -285,7 +287,7 @@ class Tcn final : public Kernel {
   Rows embedded_;
   std::size_t embedded_nodes_;
   std::span<const float> biases_;
-  std::array<Matrix, layers * taps> matrices_;
+  std::array<SquareMatrix, layers * taps> matrices_;
 };
 
 }  // namespace

@@ -12,14 +12,14 @@ namespace malrefine::learn {
 namespace {
 
 constexpr std::size_t encoder_layers = VaeShape::posterior + 1;
-using Weights = std::array<Factor, encoder_layers>;
-using Biases = std::array<std::vector<float>, encoder_layers>;
+using EncoderWeights = std::array<Factor, encoder_layers>;
+using EncoderBiases = std::array<std::vector<float>, encoder_layers>;
 
 // Far above what training reaches, and too small for three layers to overflow.
 constexpr float max_parameter = 1e4;
 
 // A row of the tensor "curves".
-auto fields_of(auto& epoch) {
+auto curve_fields(auto& epoch) {
   return std::array{&epoch.beta,
                     &epoch.weight,
                     &epoch.training.loss,
@@ -32,8 +32,8 @@ auto fields_of(auto& epoch) {
 constexpr std::int64_t curve_count = 8;
 
 // The last layer keeps its first `outputs` outputs.
-void read_encoder(model::Reader& reader, VaeShape shape, std::size_t outputs, Weights& weights,
-                  Biases& biases) {
+void read_encoder(model::Reader& reader, VaeShape shape, std::size_t outputs,
+                  EncoderWeights& weights, EncoderBiases& biases) {
   const auto is_small = [](float value) { return std::abs(value) <= max_parameter; };
   const auto layers = shape.layers();
   for (std::size_t i = 0; i < encoder_layers; ++i) {
@@ -49,7 +49,7 @@ void read_encoder(model::Reader& reader, VaeShape shape, std::size_t outputs, We
   }
 }
 
-Matrix through(const Weights& weights, const Biases& biases, MatrixView rows) {
+Matrix through(const EncoderWeights& weights, const EncoderBiases& biases, MatrixView rows) {
   Matrix values = affine(rows, weights[0], biases[0]);
   for (std::size_t i = 1; i < encoder_layers; ++i) {
     rectify(values.values);
@@ -123,7 +123,7 @@ void write_epochs(std::span<const VaeEpoch> epochs, model::ModelFile& file) {
   file.set("epochs", static_cast<double>(epochs.size()));
   model::Tensor& curves = file.tensors["curves"] = {.shape = {std::ssize(epochs), curve_count}};
   for (const VaeEpoch& epoch : epochs)
-    for (const double* field : fields_of(epoch))
+    for (const double* field : curve_fields(epoch))
       curves.values.push_back(static_cast<float>(*field));
 }
 
@@ -133,14 +133,14 @@ std::vector<VaeEpoch> read_epochs(model::Reader& reader) {
   std::vector<VaeEpoch> epochs(values.size() / curve_count);
   auto next = values.begin();
   for (VaeEpoch& epoch : epochs)
-    for (double* field : fields_of(epoch)) *field = *next++;
+    for (double* field : curve_fields(epoch)) *field = *next++;
   return epochs;
 }
 
 Result<model::ModelFile> vae_file(const model::ModelFile& state, VaeShape shape,
                                   const VaeDiagnostics& training, MatrixView rows) {
-  Weights weights;
-  Biases biases;
+  EncoderWeights weights;
+  EncoderBiases biases;
   model::Reader reader(state);
   read_encoder(reader, shape, 2 * shape.latents, weights, biases);
   if (const auto read = reader.finish(); !read) return fail(read);

@@ -61,7 +61,7 @@ class Vae {
   [[nodiscard]] const VaeDiagnostics& diagnostics() const { return diagnostics_; }
 
   // The latent means, in single precision, on the calling thread. Each depends on its row alone.
-  [[nodiscard]] malrefine::Matrix encode(MatrixView scaled) const;
+  [[nodiscard]] Matrix encode(MatrixView scaled) const;
 
  private:
   std::array<Factor, 3> weights_;

@@ -16,7 +16,7 @@ namespace malrefine::learn {
 namespace {
 
 constexpr std::size_t max_shard = 128, tile_outputs = 128, band = 192;
-constexpr std::size_t posterior = VaeShape::posterior, last = 5;
+constexpr std::size_t posterior = VaeShape::posterior, last_layer = 5;
 constexpr std::array<const char*, 3> prefixes{"", "mean.", "square."};
 
 // Parameters and their two moments, in the order of `prefixes`.
@@ -38,7 +38,7 @@ struct Layer : VaeLayer {
   Factor batch_inputs, batch_errors;
 };
 
-struct Tile {
+struct WeightTile {
   std::size_t layer, first_output, outputs, first_input, inputs;
   Trained weights{outputs * inputs};
 };
@@ -90,7 +90,7 @@ class FusedLearner final : public VaeLearner {
   void read(model::Reader& reader) override {
     steps_ = reader.integer("steps", 0, INT32_MAX);
     for (std::size_t kind = 0; kind < prefixes.size(); ++kind) {
-      for (Tile& tile : tiles_) {
+      for (WeightTile& tile : tiles_) {
         Layer& layer = layers_[tile.layer];
         const auto weights = reader.tensor(weight_name(layer, kind), layer.shape());
         const auto bias = reader.tensor(bias_name(layer, kind), {layer.shape().front()});
@@ -101,13 +101,13 @@ class FusedLearner final : public VaeLearner {
                       &tile.weights[kind][row * tile.inputs]);
       }
     }
-    for (const Tile& tile : tiles_) pack(tile);
+    for (const WeightTile& tile : tiles_) pack(tile);
   }
 
   void write(model::ModelFile& file) const override {
     file.set("steps", static_cast<double>(steps_));
     for (std::size_t kind = 0; kind < prefixes.size(); ++kind) {
-      for (const Tile& tile : tiles_) {
+      for (const WeightTile& tile : tiles_) {
         const Layer& layer = layers_[tile.layer];
         model::Tensor& weights = file.tensors[weight_name(layer, kind)];
         weights.shape = layer.shape();
@@ -129,7 +129,7 @@ class FusedLearner final : public VaeLearner {
   }
 
   // Where a row of the tile starts in its layer's matrix.
-  [[nodiscard]] std::size_t place(const Tile& tile, std::size_t row) const {
+  [[nodiscard]] std::size_t place(const WeightTile& tile, std::size_t row) const {
     return ((tile.first_output + row) * layers_[tile.layer].inputs) + tile.first_input;
   }
 
@@ -154,10 +154,10 @@ class FusedLearner final : public VaeLearner {
       Shard& shard = shards_[begin / shard_size_];
       shard.rows = end - begin;
       corrupt(batch, shard);
-      for (std::size_t layer = 0; layer < last; ++layer) go_forward(batch, shard, layer);
+      for (std::size_t layer = 0; layer < last_layer; ++layer) go_forward(batch, shard, layer);
       reconstruct(batch, shard);
       if (!with_errors) return;
-      for (std::size_t layer = last; layer-- > 0;) go_back(shard, layer);
+      for (std::size_t layer = last_layer; layer-- > 0;) go_back(shard, layer);
     });
     VaeTerms sum;
     for (const VaeTerms& terms : terms_) sum += terms;
@@ -221,19 +221,20 @@ class FusedLearner final : public VaeLearner {
   }
 
   void reconstruct(const VaeBatch& batch, Shard& shard) {
-    Passage& passage = shard.passages[last];
+    Passage& passage = shard.passages[last_layer];
     const float scale = 2 * batch.weight / static_cast<float>(batch.rows.size());
     for (std::size_t column = 0; column < shape_.width; column += band) {
       const std::size_t count = std::min(band, shape_.width - column);
       const std::span<float> values = passage.outputs.values;
-      multiply(passage.inputs.part(0, shard.rows), layers_[last].forward.part(column, count),
-               values, std::span(layers_[last].bias[0]).subspan(column, count));
+      multiply(passage.inputs.part(0, shard.rows), layers_[last_layer].forward.part(column, count),
+               values, std::span(layers_[last_layer].bias[0]).subspan(column, count));
       for (std::size_t row = 0; row < shard.rows; ++row) {
         const auto clean = batch.data[batch.rows[shard.first + row]].subspan(column, count);
         terms_[shard.first + row].reconstruction +=
             replace_by_errors(values.subspan(row * count, count), clean, scale);
       }
-      set_errors(shard, last, {.data = values.data(), .rows = shard.rows, .width = count}, column);
+      set_errors(shard, last_layer, {.data = values.data(), .rows = shard.rows, .width = count},
+                 column);
     }
   }
 
@@ -256,7 +257,7 @@ class FusedLearner final : public VaeLearner {
   }
 
   // The first tile in each band of outputs also takes their biases.
-  void update(Tile& tile, double rate) {
+  void update(WeightTile& tile, double rate) {
     Layer& layer = layers_[tile.layer];
     const Lines errors = layer.batch_errors.part(tile.first_output, tile.outputs);
     alignas(64) std::array<float, tile_outputs * band> gradient;
@@ -272,7 +273,7 @@ class FusedLearner final : public VaeLearner {
     descend(layer.bias, tile.first_output, tile.outputs);
   }
 
-  void pack(const Tile& tile) {
+  void pack(const WeightTile& tile) {
     Layer& layer = layers_[tile.layer];
     const MatrixView weights{tile.weights[0].data(), tile.outputs, tile.inputs};
     layer.forward.set_rows(weights, tile.first_output, tile.first_input);
@@ -281,7 +282,7 @@ class FusedLearner final : public VaeLearner {
 
   VaeShape shape_;
   std::vector<Layer> layers_;
-  std::vector<Tile> tiles_;
+  std::vector<WeightTile> tiles_;
   std::int64_t steps_ = 0;
 
   Factor ones_;

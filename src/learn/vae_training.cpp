@@ -25,9 +25,9 @@ constexpr double least_weight = 0.5, most_weight = 50;
 // A standardised column of n rows stays within the root of n.
 constexpr float max_value = 1e4;
 
-enum Stream : std::uint64_t { split, parameters, order, training_noise, validation_noise };
+enum RandomUse : std::uint64_t { split, parameters, order, training_noise, validation_noise };
 
-Result<> check(MatrixView scaled, VaeShape shape, const VaeOptions& options) {
+Result<> check_vae_training(MatrixView scaled, VaeShape shape, const VaeOptions& options) {
   if (scaled.rows < min_rows) {
     return fail(std::format("the VAE has only {} rows to train on", scaled.rows),
                 std::format("give it at least {}", min_rows));
@@ -187,7 +187,7 @@ Result<model::ModelFile> train_vae(MatrixView scaled, const VaeOptions& options,
   const VaeShape shape{
       .width = scaled.width,
       .latents = options.latents > 0 ? options.latents : default_latents(scaled.width)};
-  if (const auto valid = check(scaled, shape, options); !valid) return fail(valid);
+  if (const auto valid = check_vae_training(scaled, shape, options); !valid) return fail(valid);
   Training training(scaled, shape, options, random);
   const bool saves = !checkpoint.empty();
   const std::string run = saves ? training.fingerprint() : "";

@@ -5,7 +5,7 @@ namespace {
 
 using namespace x86;
 
-constexpr std::size_t max_blocks = 64;
+constexpr std::size_t max_detour_blocks = 64;
 
 class Detour {
  public:
@@ -60,7 +60,7 @@ class Detour {
   // left.
   bool list_fall_path(BlockId from) {
     fallen_.clear();
-    for (BlockId id = program_.adjacent(from); id != none && fallen_.size() < max_blocks;
+    for (BlockId id = program_.adjacent(from); id != none && fallen_.size() < max_detour_blocks;
          id = program_.adjacent(id)) {
       fallen_.push_back(id);
       if (program_.blocks[id].is_padding) {
@@ -83,7 +83,7 @@ class Detour {
   bool list_jump_path(BlockId from) {
     taken_.clear();
     for (BlockId id = program_.blocks[from].target;
-         id != none && id != from && taken_.size() < max_blocks;) {
+         id != none && id != from && taken_.size() < max_detour_blocks;) {
       if (const auto meeting = std::ranges::find(fallen_, id); meeting != fallen_.end()) {
         fallen_.erase(meeting + 1, fallen_.end());
         return true;

@@ -10,7 +10,7 @@ namespace {
 
 using namespace x86;
 
-constexpr std::size_t max_blocks = 256;
+constexpr std::size_t max_displaced_blocks = 256;
 
 class Search {
  public:
@@ -63,7 +63,7 @@ class Search {
     if (resume == none || id == resume || proofs_.is_displaced[resume] || !is_private(id)) return;
     std::vector<BlockId> moved;
     while (id != resume) {
-      if (id == none || id == from || moved.size() == max_blocks) return;
+      if (id == none || id == from || moved.size() == max_displaced_blocks) return;
       const Block& block = program_.blocks[id];
       if (block.function != program_.blocks[from].function || block.entered ||
           proofs_.is_displaced[id] || role_of_jump(id) == Role::connector ||
@@ -89,7 +89,8 @@ class Search {
   // Whether the jump only leads over junk, displaced code, or bytes that are no code at all.
   [[nodiscard]] bool skips_nothing(BlockId from) const {
     const BlockId target = program_.blocks[from].target;
-    if (target <= from || target - from > max_blocks || program_.blocks[target].starts_function)
+    if (target <= from || target - from > max_displaced_blocks ||
+        program_.blocks[target].starts_function)
       return false;
     return std::ranges::all_of(std::views::iota(from + 1, target), [&](BlockId id) {
       const Block& block = program_.blocks[id];

@@ -22,7 +22,7 @@ std::string fixed(const Json& record, const std::string& path, int digits = 4, d
   return std::format("{:.{}f}", unit * record.at(pointer).get<double>(), digits);
 }
 
-std::string percent(const Json& record, const std::string& path) {
+std::string share_text(const Json& record, const std::string& path) {
   return fixed(record, path, 2, 100);
 }
 
@@ -42,7 +42,7 @@ Detectors detectors_in(const Json& record) {
 
 const Json& audited_in(const Json& record) { return *detectors_in(record).front().second; }
 
-std::string training(const Json& results) {
+std::string training_table(const Json& results) {
   const Json& vae = results.at("/training/vae"_json_pointer);
   const Json& flow = results.at("/training/flow/folds/0"_json_pointer);
   return std::format(
@@ -69,7 +69,7 @@ std::string clean(const Json& results) {
   for (const auto& [name, record] : detectors_in(results)) {
     const Json& figures = record->at("clean");
     table.rows.push_back({name, ranged(figures, "auc"), ranged(figures, "f1"),
-                          percent(figures, "fpr"), p_against_vae(results, name),
+                          share_text(figures, "fpr"), p_against_vae(results, name),
                           fixed(*record, "boundary/dimension", 2),
                           fixed(*record, "boundary/r2", 3)});
   }
@@ -96,7 +96,7 @@ std::string probes(const Json& results) {
   out += by_probe(results, "F1 when PINNFlow was trained without the probe",
                   [](const Json& probe) { return fixed(probe, "left_out/f1"); });
   out += by_probe(results, "Verdicts that flip, in percent of the samples that the probe changes",
-                  [](const Json& probe) { return percent(probe, "flip_rate"); });
+                  [](const Json& probe) { return share_text(probe, "flip_rate"); });
   out += by_probe(results, "Displacement in radii of the data / cosine / neighbours kept",
                   [](const Json& probe) {
                     return std::format("{} / {} / {}", fixed(probe, "relative_displacement", 2),
@@ -111,7 +111,8 @@ std::string probes(const Json& results) {
     table.rows.front().push_back(std::format("{}", t));
   for (const auto& [name, probe] : audited_in(results).at("probes").items()) {
     Row& cells = table.rows.emplace_back(Row{name});
-    for (const Json& level : probe.at("intensities")) cells.push_back(percent(level, "flip_rate"));
+    for (const Json& level : probe.at("intensities"))
+      cells.push_back(share_text(level, "flip_rate"));
     cells.back() = ranged(probe, "flip_rate", 2, 100);
   }
   out += table.text();
@@ -222,7 +223,7 @@ std::string answer(const Json& results) {
   std::string out =
       std::format("\nSome probe flips the verdict of {} on {} of {} held-out samples: {}%.",
                   text(results.at("detector")), fragile.at("fragile").dump(),
-                  fragile.at("samples").dump(), percent(fragile, "share"));
+                  fragile.at("samples").dump(), share_text(fragile, "share"));
   if (const Json& blocks = fragile.at("blocks"); !blocks.empty())
     out += std::format(" The block that drives the most flips is {:?}.", blocks.begin().key());
   if (!results.contains("gate")) return out + '\n';
@@ -243,7 +244,7 @@ std::string audit_tables(const Json& results) {
       counted(count("samples"), "sample"), count("columns"),
       results.at("positive").get<std::string>(), count("train"), count("test"), count("holdout"),
       counted(count("duplicate"), "duplicate"), count("conflict"), count("unlabelled"));
-  out += training(results) + clean(results) + probes(results) + diagnostics(results);
+  out += training_table(results) + clean(results) + probes(results) + diagnostics(results);
   if (results.contains("pairs")) out += pairs(results.at("pairs"), "as given");
   if (results.contains("junk")) out += pairs(results.at("junk"), "with synthetic junk");
   out += fragility(results.at("fragility"));

@@ -21,7 +21,7 @@ constexpr std::array via_names{"table", "thunk", "register"};
 constexpr std::array role_names{"real", "junk", "likely", "padding", "connector"};
 constexpr std::string_view role_signs = " -?.>";
 
-std::string name_of(const Call& call) {
+std::string import_name(const Call& call) {
   const auto& [slot, library, ordinal] = call.origin;
   return (library.empty() ? "" : printable(library) + "!") +
          (ordinal ? std::format("#{}", *ordinal) : printable(call.import->name));
@@ -94,7 +94,7 @@ class Report {
     }
     std::vector<std::pair<std::string, Tally>> rows;
     rows.reserve(by_slot.size());
-    for (const auto& [slot, tally] : by_slot) rows.emplace_back(name_of(*tally.first), tally);
+    for (const auto& [slot, tally] : by_slot) rows.emplace_back(import_name(*tally.first), tally);
     std::ranges::stable_sort(rows, [](const auto& a, const auto& b) {
       return std::tie(b.second.padded, a.first) < std::tie(a.second.padded, b.first);
     });
@@ -132,7 +132,7 @@ class Report {
 
   void append_heading(std::string& out, std::string_view name, const Call& call) const {
     out += std::format("{}{}: {} {} at {:#x}{}", style_.heading, name,
-                       is_jump(call) ? "jump to" : "call to", name_of(call),
+                       is_jump(call) ? "jump to" : "call to", import_name(call),
                        program_.at(call.instruction).address, style_.reset);
     if (!program_.blocks[call.block].certain) out += ", in guessed code";
     if (call.is_padded()) {

@@ -12,7 +12,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Row = std::vector<std::string>;
 
-std::string percent(const Json& rate) {
+std::string rate_text(const Json& rate) {
   return rate.is_number() ? std::format("{:.2f}", 100 * rate.get<double>()) : "-";
 }
 
@@ -20,8 +20,8 @@ std::string percent(const Json& rate) {
 Row row(Row names, const Json& record, std::initializer_list<const char*> keys) {
   for (const char* key : keys) {
     const Json& deviation = record.at("sd").at(key);
-    names.push_back(percent(record.at(key)) +
-                    (deviation.is_null() ? "" : " ±" + percent(deviation)));
+    names.push_back(rate_text(record.at(key)) +
+                    (deviation.is_null() ? "" : " ±" + rate_text(deviation)));
   }
   return names;
 }
@@ -100,7 +100,7 @@ std::string curve(const Json& detectors) {
     table.rows.front().push_back(name);
     for (Row& cells : table.rows | std::views::drop(1)) {
       const Json& point = detector.at("curve").at(cells.front());
-      cells.push_back(percent(point.at("rr")) + " / " + percent(point.at("real_removed")));
+      cells.push_back(rate_text(point.at("rr")) + " / " + rate_text(point.at("real_removed")));
     }
   }
   return table.text();
@@ -123,7 +123,7 @@ std::string families(const Json& detectors) {
     const double inserted = total(path + "/inserted"), removed = total(path + "/removed");
     if (inserted == 0) continue;
     table.rows.push_back({family, std::format("{:.1f}", inserted / samples),
-                          std::format("{:.1f}", removed / samples), percent(removed / inserted)});
+                          std::format("{:.1f}", removed / samples), rate_text(removed / inserted)});
   }
   return table.text();
 }
@@ -140,13 +140,13 @@ std::string cases(const Json& detectors) {
         "  {}, {}: clean {:.2f}, perturbed {:.2f}, refined {:.2f}; {}% of its junk removed\n    "
         "{}\n",
         name, printable(first.at("id").get<std::string>()), score("clean"), score("perturbed"),
-        score("refined"), percent(first.at("junk_recall")),
+        score("refined"), rate_text(first.at("junk_recall")),
         printable(first.at("excerpt").get<std::string>()));
   }
   return out.empty() ? "" : "\nCases (-junk removed, +junk kept, !real removed)\n" + out;
 }
 
-std::string training(const Json& results) {
+std::string training_times(const Json& results) {
   Table table{"Training, for one split", 1, {{"model", "seconds", "first reward", "last reward"}}};
   const auto number = [](const Json& value, int digits) {
     return std::format("{:.{}f}", value.get<double>(), digits);
@@ -173,7 +173,7 @@ std::string evaluation_tables(const Json& results) {
              settings.at("measured_on").get<std::string>(),
              counted(settings.at("splits"), "split")) +
          detection(detectors) + defences(detectors) + cautions(detectors) + attacks(detectors) +
-         curve(detectors) + families(detectors) + cases(detectors) + training(results);
+         curve(detectors) + families(detectors) + cases(detectors) + training_times(results);
 }
 
 }  // namespace malrefine::report

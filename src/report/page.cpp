@@ -18,7 +18,7 @@ namespace {
 
 using simdjson::dom::element;
 
-constexpr std::uint64_t schema = 1;
+constexpr std::uint64_t readable_schema = 1;
 constexpr const char* remedy =
     "give the output of scan --json, or the results.json of evaluate or audit";
 
@@ -42,8 +42,8 @@ Result<const Kind*> kind_of(element record) {
   std::uint64_t version = 0;
   if (record["schema"].get(version) != simdjson::SUCCESS)
     return fail("these are not results of malrefine", remedy);
-  if (version != schema)
-    return fail(std::format("the results are of version {}, not {}", version, schema),
+  if (version != readable_schema)
+    return fail(std::format("the results are of version {}, not {}", version, readable_schema),
                 "upgrade malrefine");
 
   const Kind* kind = &scan;

@@ -10,7 +10,7 @@
 namespace malrefine::stream {
 namespace {
 
-constexpr std::size_t lines_to_judge = 200;
+constexpr std::size_t list_lines_to_judge = 200;
 constexpr std::string_view word_columns =
     "opcodes mnemonics opcode mnemonic opcodesequence instructions instruction sequence tokens ops "
     "stream";
@@ -161,7 +161,7 @@ bool is_filler(std::string_view line) {
 }
 
 Result<ListLayout> layout_of(std::string_view head) {
-  const auto lines = first_lines(head, lines_to_judge);
+  const auto lines = first_lines(head, list_lines_to_judge);
   for (const auto find_table : {table_with_header, table_without_header}) {
     for (const char separator : field_separators)
       if (auto table = find_table(lines, separator)) return *std::move(table);

@@ -10,7 +10,7 @@
 namespace malrefine::stream {
 namespace {
 
-constexpr std::size_t lines_to_judge = 500;
+constexpr std::size_t listing_lines_to_judge = 500;
 constexpr std::string_view jump_arrows = " \t|/\\,'->+X";
 constexpr std::string_view lower_hex = "0123456789abcdef", upper_hex = "0123456789ABCDEF";
 
@@ -84,7 +84,7 @@ void read_ida_line(std::string_view text, StatementReader& reader) {
 Result<std::optional<Listing>> listing_in(std::string_view head) {
   std::size_t lines = 0, objdump_lines = 0, ida_lines = 0;
   bool has_ida_words = false;
-  for (const std::string_view line : first_lines(head, lines_to_judge)) {
+  for (const std::string_view line : first_lines(head, listing_lines_to_judge)) {
     const std::string_view start = trimmed(line.substr(0, 4096));
     if (start.empty()) continue;
     if (const auto place = start.find("file format ");

@@ -11,9 +11,9 @@ using namespace x86;
 
 constexpr BlockId blocks_per_part = 1 << 13;
 
-class Lines {
+class OpcodeLines {
  public:
-  Lines(std::string_view name, const prove::Analysis& analysis, const Options& options)
+  OpcodeLines(std::string_view name, const prove::Analysis& analysis, const Options& options)
       : name_(printable(name)),
         program_(analysis.program),
         walk_(analysis, options.refined, options.keep_padding),
@@ -74,7 +74,8 @@ class Lines {
 
 Document opcode_lines(std::string_view name, const prove::Analysis& analysis,
                       const Options& options) {
-  return {(analysis.program.block_count() / blocks_per_part) + 1, Lines(name, analysis, options)};
+  return {(analysis.program.block_count() / blocks_per_part) + 1,
+          OpcodeLines(name, analysis, options)};
 }
 
 }  // namespace malrefine::stream

@@ -30,7 +30,7 @@ bool must_stay(const Instruction& instruction, const x86::Form& form) {
   return instruction.facts.pinned;
 }
 
-bool starts_function(const Instruction& first, const Instruction& previous) {
+bool opens_function(const Instruction& first, const Instruction& previous) {
   const Facts now = first.facts, before = previous.facts;
   return first.starts_function || now.called || now.guarded != before.guarded ||
          now.open != before.open || now.fixed_frame != before.fixed_frame;
@@ -71,7 +71,7 @@ class Layout {
     for (BlockId id = 0; id < starts_.size(); ++id) program_.blocks[id].first = starts_[id];
     for (BlockId id = 0; id < starts_.size(); ++id) {
       const Instruction& first = code_[starts_[id]];
-      if (id == 0 || starts_function(first, code_[starts_[id] - 1])) {
+      if (id == 0 || opens_function(first, code_[starts_[id] - 1])) {
         program_.functions.push_back({.first_member = id,
                                       .guarded = first.facts.guarded,
                                       .open = first.facts.open,

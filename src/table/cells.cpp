@@ -16,7 +16,7 @@ namespace {
 using enum Number::Form;
 
 constexpr std::size_t longest_number = 400;
-constexpr std::string_view digits = "0123456789";
+constexpr std::string_view decimal_digits = "0123456789";
 
 template <class T>
 std::optional<T> whole_of(std::string_view cell, auto... base) {
@@ -52,7 +52,7 @@ bool is_formatted(std::string_view cell) {
     return false;
   cell = cell.substr(first, last + 1 - first);
   for (std::size_t group = 0;; ++group) {
-    const std::size_t length = cell.find_first_not_of(digits);
+    const std::size_t length = cell.find_first_not_of(decimal_digits);
     if (length == std::string_view::npos) return !cell.empty();
     if (length == 0 || (group > 0 && length != 3) ||
         !std::string_view(",. '").contains(cell[length]))
@@ -76,7 +76,7 @@ Number with_comma(std::string cell) {
 }  // namespace
 
 Number number_in(std::string_view cell) {
-  if (cell.size() == 1 && digits.contains(cell[0]))
+  if (cell.size() == 1 && decimal_digits.contains(cell[0]))
     return {plain, static_cast<double>(cell[0] - '0')};
   if (const auto number = plain_number(cell)) return *number;
   if (cell.size() > longest_number) return {text};

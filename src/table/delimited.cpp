@@ -34,7 +34,7 @@ std::vector<std::string_view> column_of(const csv::BlockParser& parser, std::siz
   return cells;
 }
 
-Line cells_in(std::string_view line, char separator) {
+Line split_line(std::string_view line, char separator) {
   csv::BlockParser parser({.delimiter = separator}, -1, -1, 1);
   std::uint32_t used = 0;
   if (!parser.ParseFinal(line, &used).ok() || parser.num_rows() == 0) return {};
@@ -61,7 +61,7 @@ Split split_by(std::span<const std::string_view> lines, char separator) {
   Split split{separator};
   std::map<std::size_t, std::size_t> counts;
   for (const std::string_view line : lines) {
-    const Line& cells = split.lines.emplace_back(cells_in(line, separator));
+    const Line& cells = split.lines.emplace_back(split_line(line, separator));
     if (cells.size() > 1 && filled(cells) > 0) ++counts[cells.size()];
   }
   for (const auto [width, count] : counts)

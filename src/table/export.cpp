@@ -182,8 +182,8 @@ std::string fingerprint_of(std::span<const Argument> inputs, const Extraction& e
   return has_pipe ? "" : sha256(as_bytes(text));
 }
 
-Result<> extract(std::span<const Argument> inputs, const Output& output,
-                 const ExportOptions& options) {
+Result<> export_extracted(std::span<const Argument> inputs, const Output& output,
+                          const ExportOptions& options) {
   const auto extraction = Extraction::plan(inputs, options.load);
   if (!extraction) return fail(extraction);
   for (const Argument& input : inputs) std::ranges::for_each(input.notes, options.on_note);
@@ -254,7 +254,7 @@ Result<> export_features(std::span<const Argument> inputs, const std::string& ou
   const auto named = Output::named(output);
   if (!named) return fail(named);
   return std::ranges::all_of(inputs, is_extracted, &Argument::kind)
-             ? extract(inputs, *named, options)
+             ? export_extracted(inputs, *named, options)
              : convert(inputs, *named, options);
 }
 

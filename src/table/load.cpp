@@ -97,7 +97,7 @@ Result<> check_names(const Parts& parts) {
   return {};
 }
 
-Result<Part> extract(std::span<const Argument> arguments, const LoadOptions& options) {
+Result<Part> load_extracted(std::span<const Argument> arguments, const LoadOptions& options) {
   const auto extraction = Extraction::plan(arguments, options);
   if (!extraction) return fail(extraction);
   Part part{.path = arguments.front().path};
@@ -130,7 +130,7 @@ class Reader {
     };
     for (const auto run : arguments_ | std::views::chunk_by(are_extracted)) {
       if (is_extracted(run.front().kind)) {
-        auto part = extract(run, options_);
+        auto part = load_extracted(run, options_);
         if (const auto checked = accept(part, run.front().path); !checked) return fail(checked);
         all.push_back(*std::move(part));
       } else {

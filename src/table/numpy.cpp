@@ -43,7 +43,7 @@ NumberAt reader_of(std::string_view type) {
   return found == readers.end() ? nullptr : found->second;
 }
 
-struct Array {
+struct NpyArray {
   std::string type;         // such as <f4
   NumberAt read = nullptr;  // none for text
   std::size_t item_size = 0, rows = 1, width = 1;
@@ -70,7 +70,7 @@ std::optional<std::size_t> size_in(std::string_view digits) {
   return is_read ? std::optional(size) : std::nullopt;
 }
 
-Result<> read_type(std::string_view header, Array& array) {
+Result<> read_type(std::string_view header, NpyArray& array) {
   std::string_view type = value_of(header, "descr");
   const char quote = type.empty() ? '\0' : type[0];
   take_until(type, quote);
@@ -87,7 +87,7 @@ Result<> read_type(std::string_view header, Array& array) {
               "save it after .astype(numpy.float32), or .astype(str) for labels");
 }
 
-Result<> read_shape(std::string_view header, Array& array) {
+Result<> read_shape(std::string_view header, NpyArray& array) {
   std::string_view shape = value_of(header, "shape");
   take_until(shape, '(');
   shape = trimmed(take_until(shape, ')'));
@@ -102,7 +102,7 @@ Result<> read_shape(std::string_view header, Array& array) {
   return {};
 }
 
-Result<Array> array_in(const Content& file) {
+Result<NpyArray> array_in(const Content& file) {
   const bool is_version_1 = read_le<std::uint8_t>(file.bytes, 6) == 1;
   const std::size_t start = is_version_1 ? 10 : 12;
   const auto header = slice(file.bytes, start,
@@ -110,7 +110,7 @@ Result<Array> array_in(const Content& file) {
                                          : read_le<std::uint32_t>(file.bytes, 8).value_or(0));
   if (!as_text(file.bytes).starts_with("\x93NUMPY") || !header)
     return fail("it does not start with the header of a .npy file", "save it with numpy.save");
-  Array array{.data = {file.bytes.subspan(start + header->size()), file.owner}};
+  NpyArray array{.data = {file.bytes.subspan(start + header->size()), file.owner}};
   for (const auto read : {read_type, read_shape})
     if (const auto done = read(as_text(*header), array); !done) return fail(done);
   const std::size_t rows_present = array.data.bytes.size() / array.item_size / array.width;
@@ -123,7 +123,7 @@ Result<Array> array_in(const Content& file) {
   return array;
 }
 
-Result<Part> part_of(Array array) {
+Result<Part> part_of(NpyArray array) {
   if (array.is_flat && ember::version_of_width(array.rows)) std::swap(array.rows, array.width);
   if (array.read == nullptr) return fail("it holds text", "save the features as numbers");
   if (array.is_flat && array.width == 1) {
@@ -153,7 +153,7 @@ Result<Part> part_of(Array array) {
 }
 
 // NumPy's text is padded with zeros, and is UTF-32 if its type is U.
-std::string text_at(const Array& array, std::size_t row) {
+std::string text_at(const NpyArray& array, std::size_t row) {
   const Bytes item = array.data.bytes.subspan(row * array.item_size, array.item_size);
   std::string text;
   for (std::size_t at = 0; array.type[1] == 'U' && at < item.size(); at += 4) {
@@ -167,7 +167,7 @@ std::string text_at(const Array& array, std::size_t row) {
   return text.substr(0, text.find('\0'));
 }
 
-Result<std::vector<About>> labels_in(const Array& array) {
+Result<std::vector<About>> labels_in(const NpyArray& array) {
   if (array.width != 1) {
     return fail(std::format("the labels have {} columns", array.width),
                 "give each row one number or name");
@@ -178,10 +178,10 @@ Result<std::vector<About>> labels_in(const Array& array) {
   return rows;
 }
 
-using Arrays = std::map<std::string, Result<Array>>;
+using NpyArrays = std::map<std::string, Result<NpyArray>>;
 
-Result<Arrays> arrays_in(const Content& content) {
-  Arrays arrays;
+Result<NpyArrays> arrays_in(const Content& content) {
+  NpyArrays arrays;
   Unpacker archive = Unpacker::of_archive(content, "");
   for (std::size_t count = 0; count < max_arrays; ++count) {
     auto name = archive.next_member();
@@ -196,7 +196,7 @@ Result<Arrays> arrays_in(const Content& content) {
 }
 
 // X, or X_train and its like, or else the only matrix.
-Result<std::vector<std::string>> feature_names(const Arrays& arrays) {
+Result<std::vector<std::string>> feature_names(const NpyArrays& arrays) {
   std::vector<std::string> named, matrices;
   for (const auto& [name, array] : arrays) {
     if (is_named_x(name) || is_one_of("features data arr_0", lower_case(name)))
@@ -211,7 +211,7 @@ Result<std::vector<std::string>> feature_names(const Arrays& arrays) {
               "save them as X, and the labels as y");
 }
 
-Result<> add_matrix(Part& all, Arrays& arrays, const std::string& name,
+Result<> add_matrix(Part& all, NpyArrays& arrays, const std::string& name,
                     const LoadOptions& options) {
   const auto take = [&](const std::string& key) {
     auto node = arrays.extract(key);
@@ -233,7 +233,7 @@ Result<> add_matrix(Part& all, Arrays& arrays, const std::string& name,
   if (!about) return fail(about);
   if (about->size() != part->rows.size()) return other_count(key, about->size(), part->rows.size());
   if (const auto found = arrays.find("sha256"); found != arrays.end() && found->second) {
-    const Array hashes = *take("sha256");
+    const NpyArray hashes = *take("sha256");
     for (std::size_t row = 0; !hashes.read && hashes.rows == about->size() && row < hashes.rows;
          ++row)
       (*about)[row].hash = lower_case(text_at(hashes, row));

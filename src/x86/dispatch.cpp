@@ -15,8 +15,8 @@ namespace {
 
 using Value = Terms::Value;
 
-constexpr unsigned max_steps = 20'000;     // instructions looked at, over all paths
-constexpr unsigned max_evaluations = 400;  // runs of a slice
+constexpr unsigned max_dispatch_steps = 20'000;  // instructions looked at, over all paths
+constexpr unsigned max_evaluations = 400;        // runs of a slice
 constexpr std::size_t max_slice = 96, max_short_slice = 6;
 constexpr unsigned few_jumps = 48, many_jumps = 4096;  // near one place
 constexpr unsigned guard_reach = 48;  // how many unrelated instructions may follow a bounds check
@@ -79,7 +79,7 @@ class Resolver {
 
  private:
   [[nodiscard]] bool exhausted() const {
-    return steps_ > max_steps || evaluations_ > max_evaluations;
+    return steps_ > max_dispatch_steps || evaluations_ > max_evaluations;
   }
 
   const TableReading& read(Value target, const TableIndex& index, Address base = 0) {

@@ -7,7 +7,7 @@
 namespace malrefine::x86 {
 namespace {
 
-constexpr Position chunk_size = 1 << 16;
+constexpr Position gap_chunk_size = 1 << 16;
 
 // Padding ends at code or at a boundary: a `mov edi, edi` after that starts the next function.
 Position end_of_padding(const Survey& survey, Gap gap) {
@@ -29,10 +29,10 @@ Position end_of_padding(const Survey& survey, Gap gap) {
 std::vector<Gap> find_gaps(const Survey& survey) {
   std::vector<Gap> all;
   for (const auto& region : survey.space.regions()) {
-    std::vector<std::vector<Gap>> chunks((region.bytes.size() / chunk_size) + 1);
+    std::vector<std::vector<Gap>> chunks((region.bytes.size() / gap_chunk_size) + 1);
     parallel_each(chunks.size(), 1, [&](std::size_t i) {
-      const auto begin = static_cast<Position>(region.begin + (i * chunk_size));
-      const Position end = std::min(begin + chunk_size, region.end());
+      const auto begin = static_cast<Position>(region.begin + (i * gap_chunk_size));
+      const Position end = std::min(begin + gap_chunk_size, region.end());
       Position covered = begin;
       for (Position at = begin - CodeSpace::margin; at < end; ++at) {
         const unsigned length = survey.spans[at] & Survey::length_bits;

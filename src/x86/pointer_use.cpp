@@ -11,9 +11,9 @@
 namespace malrefine::x86 {
 namespace {
 
-using Value = Samples::Value;
+using SampledValue = Samples::Value;
 
-constexpr unsigned max_steps = 192;
+constexpr unsigned max_use_steps = 192;
 
 // Unknown values are zero, so that the pointer plus an unknown index is still the pointer. It is
 // replaced by a token, so that no other number can be mistaken for it.
@@ -34,7 +34,7 @@ class Follower {
     while (!pending_.empty()) {
       State state = pending_.back();
       pending_.pop_back();
-      while (state.at != none && seen_.size() < max_steps && holds_pointer(state)) {
+      while (state.at != none && seen_.size() < max_use_steps && holds_pointer(state)) {
         if (maybe_seen_[state.at % maybe_seen_.size()] && std::ranges::contains(seen_, state.at))
           break;
         maybe_seen_[state.at % maybe_seen_.size()] = true;
@@ -53,11 +53,11 @@ class Follower {
     bool in_callee = false;
   };
 
-  static bool is_pointer(Value value) {
-    return value - (token - token_reach) < Value{2} * token_reach;
+  static bool is_pointer(SampledValue value) {
+    return value - (token - token_reach) < SampledValue{2} * token_reach;
   }
 
-  void note(std::vector<Position>& list, Value value) const {
+  void note(std::vector<Position>& list, SampledValue value) const {
     if (!is_pointer(value)) return;
     const Position at = survey_.space.position_of(address_ + static_cast<Address>(value) - token);
     if (at != none) list.push_back(at);
@@ -110,7 +110,7 @@ class Follower {
   // Looks into a direct callee on the side, and goes on as if the call had returned.
   void call(State& state, const Decoded& instruction) {
     auto& machine = state.machine;
-    const Value top = machine.get(cell::rsp);
+    const SampledValue top = machine.get(cell::rsp);
     const unsigned word = machine.word();
     if (const Import* import = import_reached(survey_, instruction)) {
       if (reads_bytes(*import)) note_arguments(state, *instruction.form);
@@ -138,7 +138,7 @@ class Follower {
 
     if ((form.pointers & state.holders) != 0) {
       const Cell holder = static_cast<Cell>(std::countr_zero(form.pointers & state.holders));
-      const Value address = machine.get(holder) + instruction.displacement();
+      const SampledValue address = machine.get(holder) + instruction.displacement();
       note(use_.read, Samples::truncate(address, machine.word()));
     }
     if (form.system_call) note_arguments(state, form);
@@ -199,7 +199,7 @@ bool exits(const Survey& survey, Position system_call) {
   Samples domain;
   Machine machine(domain, survey.image.arch);
   for (const Position at : before | std::views::reverse) execute(machine, survey.decode(at));
-  const Value number = machine.get(cell::rax);
+  const SampledValue number = machine.get(cell::rax);
   return survey.image.arch == Arch::x64 ? number == 60 || number == 231
                                         : number == 1 || number == 252;
 }

@@ -6,7 +6,7 @@
 namespace malrefine::x86 {
 namespace {
 
-constexpr std::uint64_t chunk_size = 1 << 18;
+constexpr std::uint64_t pointer_chunk_size = 1 << 18;
 
 void scan_words(const Image& image, const CodeSpace& space, const Section& section,
                 std::vector<StoredPointer>& found) {
@@ -15,10 +15,10 @@ void scan_words(const Image& image, const CodeSpace& space, const Section& secti
   const Address extent =
       space.regions().back().address + space.regions().back().bytes.size() - lowest;
   const Bytes bytes = image.file.subspan(section.offset, section.size);
-  std::vector<std::vector<StoredPointer>> chunks((bytes.size() / chunk_size) + 1);
+  std::vector<std::vector<StoredPointer>> chunks((bytes.size() / pointer_chunk_size) + 1);
   parallel_each(chunks.size(), 1, [&](std::size_t chunk) {
-    const std::uint64_t first = (chunk * chunk_size) + (-section.address % size);
-    for (std::uint64_t at = first; at < first + chunk_size; at += size) {
+    const std::uint64_t first = (chunk * pointer_chunk_size) + (-section.address % size);
+    for (std::uint64_t at = first; at < first + pointer_chunk_size; at += size) {
       const Address word = size == 8 ? read_le<std::uint64_t>(bytes, at).value_or(0)
                                      : read_le<std::uint32_t>(bytes, at).value_or(0);
       if (word - lowest >= extent || word < lowest) continue;

@@ -8,14 +8,14 @@
 namespace malrefine::cli {
 namespace {
 
-struct Settings {
+struct EvaluateSettings {
   DataSource data;
   learn::DetectorSource detector;
   std::string refiner, output;
   evaluate::Settings experiment;
 };
 
-Status run_evaluation(Settings settings) {
+Status run_evaluation(EvaluateSettings settings) {
   const bool has_own = !settings.detector.name().empty();
   const auto detector =
       has_own ? open_detector(settings.detector, settings.data.max_length()) : nullptr;
@@ -52,7 +52,7 @@ Status run_evaluation(Settings settings) {
 }  // namespace
 
 Action evaluate_command(CLI::App& command) {
-  const auto settings = std::make_shared<Settings>();
+  const auto settings = std::make_shared<EvaluateSettings>();
   auto& experiment = settings->experiment;
   const auto add_list = [&](const char* name, auto& values, const char* help) {
     return command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);

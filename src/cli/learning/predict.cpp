@@ -12,7 +12,7 @@
 namespace malrefine::cli {
 namespace {
 
-struct Settings {
+struct PredictSettings {
   Sources sources;
   learn::DetectorSource detector;
   evaluate::Predictor predictor;
@@ -29,7 +29,7 @@ struct Model {
 };
 
 // The file is read once, as it may be a pipe.
-Result<Model> open_model(const Settings& settings) {
+Result<Model> open_model(const PredictSettings& settings) {
   const auto of_streams = [](auto detector) { return Model{std::move(detector)}; };
   if (settings.detector.model.empty() || !settings.detector.vocabulary.empty())
     return open_detector(settings.detector, settings.max_length).transform(of_streams);
@@ -56,7 +56,7 @@ Status predict_streams(const evaluate::Predictor& predictor, const Sources& sour
   return run(sources.arguments, sources.options, job);
 }
 
-Status predict(const Settings& settings, const CLI::App& command) {
+Status predict(const PredictSettings& settings, const CLI::App& command) {
   const std::string& name = settings.detector.name();
   if (name.empty()) throw CLI::RequiredError("--model or --command");
   const auto model = open_model(settings);
@@ -109,7 +109,7 @@ std::string line_of(std::string_view id, const evaluate::Prediction& prediction,
 }
 
 Action predict_command(CLI::App& command) {
-  const auto settings = std::make_shared<Settings>();
+  const auto settings = std::make_shared<PredictSettings>();
   add_detector_source(command, settings->detector);
   command.add_flag("--refine", settings->refine, "Also score each sample once its junk is removed");
   add_refiner(command, "--refiner", settings->refiner);

@@ -15,7 +15,7 @@
 namespace malrefine::cli {
 namespace {
 
-struct Settings {
+struct TrainSettings {
   DataSource data;
   std::string output, architecture = "cnn", positive;
   learn::RefinerOptions refiner;
@@ -25,7 +25,7 @@ struct Settings {
 };
 
 // Found before the training, and not after it.
-Result<> check_output(const Settings& settings) {
+Result<> check_output(const TrainSettings& settings) {
   namespace fs = std::filesystem;
   std::error_code unknown;
   const fs::path output = fs::absolute(settings.output, unknown);
@@ -41,7 +41,7 @@ Result<> check_output(const Settings& settings) {
   return {};
 }
 
-Result<model::ModelFile> train_on(data::Dataset dataset, const Settings& settings) {
+Result<model::ModelFile> train_on(data::Dataset dataset, const TrainSettings& settings) {
   if (!settings.positive.empty()) {
     const auto positives = evaluate::merge_classes(dataset, {settings.positive});
     if (!positives) return fail(positives);
@@ -74,7 +74,7 @@ std::vector<std::size_t> distinct_rows(const table::Table& table, const std::str
   return rows;
 }
 
-Status train_on_features(Settings& settings) {
+Status train_on_features(TrainSettings& settings) {
   const std::string& name = settings.data.paths.front();
   settings.table.label_table = settings.data.options.label_table;
   settings.table.inputs = settings.data.options.inputs;
@@ -96,7 +96,7 @@ Status train_on_features(Settings& settings) {
   return status;
 }
 
-Status train_on_streams(Settings& settings) {
+Status train_on_streams(TrainSettings& settings) {
   settings.data.options.needs_labels = !settings.is_refiner || settings.refiner.policy == "paper";
   // Packed files share the code of their stub, yet differ to a model of whole files.
   settings.data.options.compares_files = settings.data.options.read.code.keep_file;
@@ -117,7 +117,7 @@ Status train_on_streams(Settings& settings) {
   return status;
 }
 
-void add_detector_options(CLI::App& command, Settings& settings) {
+void add_detector_options(CLI::App& command, TrainSettings& settings) {
   std::vector<std::string> architectures = learn::architectures();
   architectures.emplace_back("lightgbm");
   command.add_option("--arch", settings.architecture, "The architecture")
@@ -139,7 +139,7 @@ void add_detector_options(CLI::App& command, Settings& settings) {
   add_feature_options(command, settings.table);
 }
 
-Status train(Settings& settings, const CLI::App& detector) {
+Status train(TrainSettings& settings, const CLI::App& detector) {
   const bool reads_features = settings.architecture == "lightgbm";
   if (settings.architecture != "malconv")
     refuse_options(detector, "--whole-files", "is only for --arch malconv");
@@ -159,7 +159,7 @@ Status train(Settings& settings, const CLI::App& detector) {
 }  // namespace
 
 Action train_command(CLI::App& command) {
-  const auto settings = std::make_shared<Settings>();
+  const auto settings = std::make_shared<TrainSettings>();
   auto* detector = command.add_subcommand("detector", "Train a detector on labelled samples");
   add_detector_options(*detector, *settings);
 

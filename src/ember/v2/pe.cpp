@@ -35,7 +35,7 @@ std::optional<std::uint64_t> count_symbols(const Image& image) {
   return count;
 }
 
-std::string name_of(const pe::SectionHeader& section) {
+std::string section_name(const pe::SectionHeader& section) {
   return v2::escaped({section.name.begin(), std::ranges::find(section.name, '\0')});
 }
 
@@ -51,7 +51,7 @@ void read_sections(const Image& image, const CountedFile& file, Record& record) 
   std::uint64_t end = image.headers().directories_offset();
   record.sections.reserve(image.sections().size());
   for (const auto& section : image.sections()) {
-    record.sections.push_back({.name = name_of(section),
+    record.sections.push_back({.name = section_name(section),
                                .size = section.raw_size,
                                .vsize = section.virtual_size,
                                .entropy = entropy_of(section, file),
@@ -67,9 +67,9 @@ void read_sections(const Image& image, const CountedFile& file, Record& record) 
 std::string entry_section(const Image& image) {
   const OptionalHeader& header = image.headers().optional;
   if (const auto* holder = image.holder_of(header.image_base + header.address_of_entrypoint))
-    return name_of(*holder);
+    return section_name(*holder);
   for (const auto& section : image.sections())
-    if ((section.characteristics & executable_section) != 0) return name_of(section);
+    if ((section.characteristics & executable_section) != 0) return section_name(section);
   return {};
 }
 

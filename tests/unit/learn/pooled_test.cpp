@@ -9,16 +9,16 @@
 namespace malrefine::learn {
 namespace {
 
-constexpr std::int64_t symbols = 12, classes = 3;
+constexpr std::int64_t symbols = 12, class_count = 3;
 
-struct Case {
+struct NetworkCase {
   std::string_view name;
   const PooledNetwork& network;
   std::vector<std::size_t> lengths;
 };
 
 // They lie on both sides of the reach of the TCN, of a window, and of the kernels' tiles.
-std::vector<Case> cases() {
+std::vector<NetworkCase> cases() {
   std::vector<std::size_t> windows{1, 17, 499, 500, 501, 140'000};
   windows.resize(60, 2'400);
   return {{"tcn", tcn_network, {1, 2, 17, 63, 64, 700}}, {"malconv", malconv_network, windows}};
@@ -37,10 +37,10 @@ std::vector<Symbols> samples_of(std::span<const std::size_t> lengths) {
 }
 
 Parameters parameters_of(const PooledNetwork& network) {
-  return initial_parameters(network.layout_with_output(symbols, classes), Random(2));
+  return initial_parameters(network.layout_with_output(symbols, class_count), Random(2));
 }
 
-double relative_error(const at::Tensor& got, const at::Tensor& want) {
+double tensor_error(const at::Tensor& got, const at::Tensor& want) {
   return got.sub(want).norm().div(want.norm()).item<double>();
 }
 
@@ -77,10 +77,10 @@ TEST_F(Pooled, KernelsAgreeWithPlainConvolutionsOnEveryInstructionSet) {
       const bool rounds = target <= HWY_AVX3_ZEN4;
       const auto [logits, gradients] = outcome_of(network.bind(parameters));
       for (std::size_t part = 0; part < 3; ++part)
-        EXPECT_LT(relative_error(logits[part], want_logits[part]), rounds ? 0.02 : 1e-5);
+        EXPECT_LT(tensor_error(logits[part], want_logits[part]), rounds ? 0.02 : 1e-5);
       for (const auto& [parameter, got, want] :
            std::views::zip(parameters | std::views::keys, gradients, want_gradients))
-        EXPECT_LT(relative_error(got, want), rounds ? 0.2 : 1e-4) << parameter;
+        EXPECT_LT(tensor_error(got, want), rounds ? 0.2 : 1e-4) << parameter;
     }
   }
 }

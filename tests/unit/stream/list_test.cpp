@@ -11,13 +11,13 @@ namespace {
 
 using namespace std::literals;
 
-struct Case {
+struct ListCase {
   std::string_view why, text, want;
 };
 
 TEST(List, ReadsOneSampleALine) {
   constexpr std::string_view both = "a\tx\tpush jz\nb\ty\tpop ret\n";
-  constexpr Case cases[] = {
+  constexpr ListCase cases[] = {
       {"our own", both, both},
       {"from Windows",
        "\xef\xbb\xbf"
@@ -63,7 +63,7 @@ TEST(List, ReadsOneSampleAFile) {
 }
 
 TEST(List, RefusesWhatIsNoneOrUnclear) {
-  constexpr Case cases[] = {
+  constexpr ListCase cases[] = {
       {"prose", "To be, or not\nto be, that is the question.\n", "unknown as x86"},
       {"prose full of mnemonics", "Call in and add the test, or leave it out.\n", "unknown as x86"},
       {"a label table", "Id,Class\na,1\nb,2\n", "unknown as x86"},

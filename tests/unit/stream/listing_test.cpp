@@ -5,12 +5,12 @@
 namespace malrefine::stream {
 namespace {
 
-struct Case {
+struct ListingCase {
   std::string_view why, line, want;
 };
 
 // Each line stands between a `nop` and a `hlt`.
-void check(std::span<const Case> cases, const std::string& before, std::string_view after) {
+void check(std::span<const ListingCase> cases, const std::string& before, std::string_view after) {
   for (const auto& [why, line, want] : cases) {
     const std::string middle = want.empty() ? " " : " " + std::string(want) + " ";
     EXPECT_EQ(read_as(std::string(before).append(line).append(after)),
@@ -20,7 +20,7 @@ void check(std::span<const Case> cases, const std::string& before, std::string_v
 }
 
 TEST(Listing, ReadsObjdump) {
-  constexpr Case cases[] = {
+  constexpr ListingCase cases[] = {
       {"integer move", "  1:\t48 c7 00 00 00 00 00 \tmovq   $0x0,(%rax)", "mov"},
       {"vector move", "  1:\tmovq   %xmm0,%rax", "movq"},
       {"a symbol is no operand", "  1:\tmovq   $0x0,0x10(%rip)  # 18 <command>", "mov"},
@@ -45,7 +45,7 @@ TEST(Listing, ReadsObjdump) {
 }
 
 TEST(Listing, ReadsIda) {
-  constexpr Case cases[] = {
+  constexpr ListingCase cases[] = {
       {"tabs among the bytes", ".text:00401001 8D 44 24\t08\t\t       lea     eax, [esp+8]", "lea"},
       {"bytes that spell directives", ".text:00401001 DD DB\t\t fstp st(3)", "fstp"},
       {"more bytes than shown", ".text:00401001 C7 05 00 00 00 00+\t mov dword_0, 1", "mov"},
