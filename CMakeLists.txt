@@ -13,7 +13,12 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 add_compile_options(-mpopcnt)
 add_link_options(LINKER:--as-needed)
 
-set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON CACHE BOOL "Optimise at link time")
+# So that the layers can also be linked into a shared module.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+include(cmake/units.cmake)
 
 option(MALREFINE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 include(CTest)

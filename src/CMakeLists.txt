@@ -28,8 +28,8 @@ endforeach()
 
 # One library for each folder. A layer may use only the layers above it.
 function(add_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/v[23]/*.cpp)
-  add_library(malrefine_${name} STATIC ${sources})
+  add_library(malrefine_${name} STATIC)
+  add_folders(malrefine_${name} ${name} ${name}/v[23])
   target_include_directories(malrefine_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(malrefine_${name} PUBLIC ${ARGN})
 endfunction()
@@ -49,7 +49,7 @@ target_compile_options(malrefine_ember PRIVATE -ffp-contract=off)
 add_layer(report malrefine_prove nlohmann_json::nlohmann_json)
 include(../cmake/charts.cmake)
 set_property(SOURCE report/page.cpp PROPERTY COMPILE_OPTIONS
-             --embed-dir=${MALREFINE_NPM_DIR}/node_modules -fno-lto)
+             --embed-dir=${MALREFINE_NPM_DIR}/node_modules)
 
 # The layers below take long to load, so malrefine itself has none of them.
 add_layer(data malrefine_stream Arrow::arrow_shared)
@@ -60,11 +60,8 @@ add_layer(perturb malrefine_detect)
 add_layer(learn malrefine_data malrefine_perturb malrefine_refiner torch)
 add_layer(metrics malrefine_base hwy::hwy_contrib nlohmann_json::nlohmann_json)
 add_layer(evaluate malrefine_learn malrefine_metrics malrefine_report)
+target_compile_options(malrefine_evaluate PRIVATE -O1)  # it only calls the layers that do the work
 add_layer(audit malrefine_evaluate)
-# They gain nothing by it.
-foreach(layer model refiner ember data table detect perturb learn metrics evaluate audit)
-  set_property(TARGET malrefine_${layer} PROPERTY INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
-endforeach()
 
 add_layer(cli malrefine_patch malrefine_refiner malrefine_report CLI11::CLI11)
 target_compile_definitions(malrefine_cli PUBLIC CLI11_COMPILE)
@@ -76,8 +73,8 @@ endforeach()
 add_library(malrefine_cli_tables STATIC cli/tables/options.cpp)
 target_link_libraries(malrefine_cli_tables PUBLIC malrefine_cli malrefine_table)
 
-file(GLOB learning_commands CONFIGURE_DEPENDS cli/learning/*.cpp)
-add_executable(malrefine-learn ${learning_commands})
+add_executable(malrefine-learn)
+add_folders(malrefine-learn cli/learning)
 target_link_libraries(malrefine-learn PRIVATE malrefine_cli_tables malrefine_audit)
 
 add_executable(malrefine-features cli/features/main.cpp)

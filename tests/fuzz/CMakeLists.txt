@@ -1,5 +1,5 @@
-# Without libFuzzer the targets are only compiled, which keeps them checked and gives clang-tidy
-# their commands.
+# Without libFuzzer the targets are not built. They only give their commands to clang-tidy, which
+# also checks that they compile.
 add_library(fuzz_exercise OBJECT exercise.cpp)
 target_link_libraries(fuzz_exercise PUBLIC malrefine_patch malrefine_report malrefine_stream)
 
