@@ -21,9 +21,13 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 include(cmake/units.cmake)
 
 option(MALREFINE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
+option(MALREFINE_PYTHON "Build the Python package" ON)
 include(CTest)
 
 add_subdirectory(src)
+if(MALREFINE_PYTHON)
+  add_subdirectory(python)
+endif()
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()

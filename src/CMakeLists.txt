@@ -73,9 +73,12 @@ endforeach()
 add_library(malrefine_cli_tables STATIC cli/tables/options.cpp)
 target_link_libraries(malrefine_cli_tables PUBLIC malrefine_cli malrefine_table)
 
-add_executable(malrefine-learn)
-add_folders(malrefine-learn cli/learning)
-target_link_libraries(malrefine-learn PRIVATE malrefine_cli_tables malrefine_audit)
+add_library(malrefine_cli_learning STATIC)
+add_folders(malrefine_cli_learning cli/learning)
+target_link_libraries(malrefine_cli_learning PUBLIC malrefine_cli_tables malrefine_audit)
+
+add_executable(malrefine-learn cli/learn/main.cpp)
+target_link_libraries(malrefine-learn PRIVATE malrefine_cli_learning)
 
 add_executable(malrefine-features cli/features/main.cpp)
 target_link_libraries(malrefine-features PRIVATE malrefine_cli_tables)

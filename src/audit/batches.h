@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/host.h"
 #include "base/matrix.h"
 #include "base/parallel.h"
 
@@ -14,6 +15,7 @@ inline constexpr std::size_t batch_size = 256;
 template <class Body>
 void each_batch(std::size_t rows, const Body& body) {
   parallel_each((rows + batch_size - 1) / batch_size, 1, [&](std::size_t batch) {
+    stop_if_asked();
     body(batch * batch_size, std::min(rows, (batch + 1) * batch_size));
   });
 }

@@ -4,6 +4,7 @@
 
 #include "audit/stages.h"
 #include "audit/training.h"
+#include "base/host.h"
 #include "base/output.h"
 
 namespace malrefine::audit {
@@ -34,7 +35,7 @@ Result<> load_forest(const ModelFile& file, const std::string& name, std::size_t
 Result<> each_head(Fitted& fitted, const auto& visit) {
   Result<> result = visit(std::nullopt, fitted.head);
   for (const perturb::Probe probe : fitted.usable_probes())
-    if (result) result = visit(probe, fitted.left_out[probe]);
+    if (result && fitted.leaves_probes_out) result = visit(probe, fitted.left_out[probe]);
   return result;
 }
 
@@ -85,9 +86,7 @@ Result<> load_flows(const ModelFile& file, Fitted& fitted) {
     }
     return result;
   };
-  return assign(fitted.escape, Escape::load(file))
-      .and_then([&] { return require(fitted.escape.latents() == latents, "escape"); })
-      .and_then([&] { return each_head(fitted, load_head); });
+  return load_escape(file, fitted).and_then([&] { return each_head(fitted, load_head); });
 }
 
 Result<> load_other_forests(const ModelFile& file, Fitted& fitted) {
@@ -108,22 +107,8 @@ Result<> load_other_forests(const ModelFile& file, Fitted& fitted) {
 
 // `training` is null if the stages are only read.
 Result<> run_stages(Stages& stages, Training* training, Fitted& fitted) {
-  struct Stage {
-    const char* name;
-    Stages::Make make;
-    Result<> (*load)(const ModelFile&, Fitted&);
-  };
-  using Path = const std::string&;
-  const std::array<Stage, 7> all{{
-      {"inputs", [&](Path) { return training->inputs(); }, load_inputs},
-      {"scaling", [&](Path) { return training->probes(); }, load_probes},
-      {"pca", [&](Path) { return training->components(); }, load_components},
-      {"vae", [&](Path checkpoint) { return training->encoder(checkpoint); }, load_encoder},
-      {"lightgbm-full", [&](Path) { return training->full_forest(); }, load_full_forest},
-      {"flows", [&](Path) { return training->flows(); }, load_flows},
-      {"lightgbm-others", [&](Path) { return training->other_forests(); }, load_other_forests},
-  }};
-  for (const auto& [name, make, load] : all) {
+  for (const auto& [name, make, load] : stages_of(training)) {
+    stop_if_asked();
     const auto file = stages.get(name, make);
     if (!file) return fail(file);
     if (auto loaded = load(*file, fitted); !loaded) return loaded;
@@ -132,6 +117,25 @@ Result<> run_stages(Stages& stages, Training* training, Fitted& fitted) {
 }
 
 }  // namespace
+
+Result<> load_escape(const ModelFile& file, Fitted& fitted) {
+  return assign(fitted.escape, Escape::load(file)).and_then([&] {
+    return require(fitted.escape.latents() == fitted.encoder.latents(), "escape");
+  });
+}
+
+std::vector<Stage> stages_of(Training* training) {
+  using Path = const std::string&;
+  return {
+      {"inputs", [=](Path) { return training->inputs(); }, load_inputs},
+      {"scaling", [=](Path) { return training->probes(); }, load_probes},
+      {"pca", [=](Path) { return training->components(); }, load_components},
+      {"vae", [=](Path checkpoint) { return training->encoder(checkpoint); }, load_encoder},
+      {"lightgbm-full", [=](Path) { return training->full_forest(); }, load_full_forest},
+      {"flows", [=](Path) { return training->flows(); }, load_flows},
+      {"lightgbm-others", [=](Path) { return training->other_forests(); }, load_other_forests},
+  };
+}
 
 Result<Fitted> fit(const Samples& samples, const Description& description,
                    const Settings& settings) {

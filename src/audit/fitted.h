@@ -45,6 +45,7 @@ struct Fitted {
   std::array<detect::Forest, vae_mandelbrot_flow> forests;  // of the spaces without a flow
   FlowHead head;
   std::map<perturb::Probe, FlowHead> left_out;  // heads that never saw the probe
+  bool leaves_probes_out = true;
 
   // Fills `pca`, `vae` and `vae_mandelbrot`.
   void embed(MatrixView scaled, Points& points) const;

@@ -66,15 +66,19 @@ Result<> split_streams(Data& data) {
 }
 
 Result<> split_table(Data& data) {
-  if (const std::size_t width = data.samples.table.columns.size(); width > max_width) {
-    return fail(std::format("it has {} columns, over the limit of {}", width, max_width),
-                "leave some out");
-  }
+  if (auto narrow = check_width(data.samples.table); !narrow) return narrow;
   data.samples.drop_duplicates();
   return data.samples.split(data.description.seed, data.description.classes);
 }
 
 }  // namespace
+
+Result<> check_width(const table::Table& table) {
+  if (table.columns.size() <= max_width) return {};
+  return fail(
+      std::format("it has {} columns, over the limit of {}", table.columns.size(), max_width),
+      "leave some out");
+}
 
 Result<Data> read_for_fitting(const Settings& settings) {
   const std::size_t max_length = settings.opcodes.wanted ? settings.opcodes.max_length : 0;

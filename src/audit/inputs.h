@@ -13,6 +13,8 @@ struct Data {
   std::vector<stream::Stream> streams;  // one for each row, if the rows count n-grams
 };
 
+[[nodiscard]] Result<> check_width(const table::Table& table);
+
 // Labelled samples to train on, in their parts.
 [[nodiscard]] Result<Data> read_for_fitting(const Settings& settings);
 

@@ -79,8 +79,9 @@ Outcome<Prepared> prepare(Settings& settings) {
   auto baseline = settings.baseline.empty() ? Json() : read_baseline(settings.baseline);
   if (!baseline) return blame(settings.baseline, baseline);
 
-  const auto opened =
-      settings.model.empty() ? Result<Model>() : detect::open_feature_model(settings.model);
+  const auto opened = settings.model.empty() || settings.opened_model
+                          ? Result<Model>(settings.opened_model)
+                          : detect::open_feature_model(settings.model);
   if (!opened) return blame(settings.model, opened);
   const Model& model = *opened;
   if (model) {  // executables are extracted as it wants them

@@ -10,6 +10,10 @@
 #include "perturb/probes.h"
 #include "table/load.h"
 
+namespace malrefine::detect {
+class FeatureModel;
+}
+
 namespace malrefine::audit {
 
 // All that the fitted models depend on, beside the data.
@@ -44,7 +48,8 @@ struct Settings {
   std::string fitted;  // the folder of an earlier audit, whose models are used as they are
 
   std::string model;
-  double threshold = 0.5;  // of that model
+  std::shared_ptr<const detect::FeatureModel> opened_model;  // if any, `model` is only its name
+  double threshold = 0.5;                                    // of that model
   std::vector<double> intensities{0.25, 0.5, 0.75, 1};
 
   std::vector<std::string> pairs;  // none; or clean, perturbed, and perhaps refined

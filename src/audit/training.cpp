@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "audit/batches.h"
+#include "base/host.h"
 #include "base/progress.h"
 #include "base/sha256.h"
 #include "base/text.h"
@@ -30,6 +31,7 @@ Result<ModelFile> run_all(const char* task, const std::vector<Job>& jobs, ModelF
   Progress progress(task, jobs.size());
   std::vector<Result<std::string>> results(jobs.size());
   parallel_each(jobs.size(), 1, [&](std::size_t i) {
+    stop_if_asked();
     results[i] = jobs[i].make();
     progress.advance();
   });
@@ -163,8 +165,14 @@ Matrix Training::latents(std::optional<Probe> probe) {
 
 std::vector<std::optional<Probe>> Training::heads() const {
   std::vector<std::optional<Probe>> all{std::nullopt};
-  all.append_range(fitted_.usable_probes());
+  if (fitted_.leaves_probes_out) all.append_range(fitted_.usable_probes());
   return all;
+}
+
+ModelFile Training::escape() {
+  ModelFile file;
+  Escape::fit(latents({})).write(file);
+  return file;
 }
 
 Result<ModelFile> Training::flows() {

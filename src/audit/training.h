@@ -24,6 +24,7 @@ class Training {
   [[nodiscard]] Result<model::ModelFile> components();
   [[nodiscard]] Result<model::ModelFile> encoder(const std::string& checkpoint);
   [[nodiscard]] Result<model::ModelFile> full_forest();
+  [[nodiscard]] model::ModelFile escape();  // which `flows` includes
   [[nodiscard]] Result<model::ModelFile> flows();
   [[nodiscard]] Result<model::ModelFile> other_forests();
 
@@ -43,5 +44,15 @@ class Training {
   std::vector<std::uint8_t> is_malicious_;
   Matrix scaled_;  // made when it is first needed
 };
+
+struct Stage {
+  const char* name;
+  std::function<Result<model::ModelFile>(const std::string& checkpoint)> make;
+  Result<> (*load)(const model::ModelFile&, Fitted&);
+};
+
+// In order. `training` is null if they are only to be loaded.
+[[nodiscard]] std::vector<Stage> stages_of(Training* training);
+[[nodiscard]] Result<> load_escape(const model::ModelFile& file, Fitted& fitted);
 
 }  // namespace malrefine::audit

@@ -7,6 +7,8 @@
 #include <iostream>
 #include <mutex>
 
+#include "base/host.h"
+
 namespace malrefine {
 
 namespace option = indicators::option;
@@ -32,6 +34,7 @@ Progress::~Progress() {
 }
 
 void Progress::advance(std::size_t steps, const std::string& remark) {
+  stop_if_asked();
   if (!state_) return;
   const std::scoped_lock lock(state_->mutex);
   state_->done += steps;

@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "base/file.h"
+#include "base/host.h"
 #include "base/inputs.h"
 
 namespace malrefine {
@@ -72,6 +73,10 @@ Result<Content> read_descriptor(int descriptor, bool may_be_large) {
 }
 
 Result<Content> read_path(const std::string& path, bool may_be_large) {
+  if (auto lent = current_host() != nullptr ? current_host()->file(path) : std::nullopt) {
+    if (lent->bytes.size() > max_input_size && !may_be_large) return over_input_limit();
+    return *std::move(lent);
+  }
   if (path == "-") return read_descriptor(STDIN_FILENO, may_be_large);
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY);
   if (descriptor < 0) return unreadable(errno);

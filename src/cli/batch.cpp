@@ -7,6 +7,7 @@
 #include <print>
 #include <system_error>
 
+#include "base/host.h"
 #include "base/parallel.h"
 #include "base/text.h"
 
@@ -27,7 +28,17 @@ void check_stdout(bool succeeded) {
     throw std::system_error(errno, std::generic_category(), "cannot write the output");
 }
 
+void flush() {
+  if (current_host() == nullptr) check_stdout(std::fflush(stdout) == 0);
+}
+
+void tell_error(std::string_view name, const Error& error, bool is_fatal) {
+  if (Host* host = current_host()) return host->tell(name, error, is_fatal);
+  tell(name, error.message());
+}
+
 void write(std::string_view text) {
+  if (Host* host = current_host()) return host->print(text);
   check_stdout(std::fwrite(text.data(), 1, text.size(), stdout) == text.size());
 }
 
@@ -36,6 +47,7 @@ template <class T, class Made>
 void in_order(const auto& next, const auto& make, const auto& use) {
   const auto threads = static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
   const auto read = [&](tbb::flow_control& flow) {
+    stop_if_asked();
     std::optional<T> item = next();
     if (!item) flow.stop();
     return std::move(item).value_or(T{});
@@ -84,13 +96,13 @@ bool deliver(const Batch& batch, Item item) {
       item.outcome = std::unexpected(finished.error());
   if (!item.outcome) {
     if (batch.placeholder) write(batch.placeholder(name, item.outcome.error()));
-    tell(name, item.outcome.error().message());
+    leave_out(name, item.outcome.error());
     return false;
   }
   for (const std::string& part : item.parts) write(part);
   if (item.outcome->output.parts != 0) write(item.outcome->output);
   for (const std::string& message : item.outcome->messages) tell(name, message);
-  for (const auto& [id, error] : item.outcome->failures) tell(id, error.message());
+  for (const auto& [id, error] : item.outcome->failures) leave_out(id, error);
   return item.outcome->failures.empty();
 }
 
@@ -101,22 +113,28 @@ Status run(const Batch& batch) {
   in_order<Input, Item>(
       batch.next, [&](Input input) { return process(batch, std::move(input)); },
       [&](Item item) { all_succeeded &= deliver(batch, std::move(item)); });
-  check_stdout(std::fflush(stdout) == 0);
+  flush();
   return all_succeeded ? Status::done : Status::input_failed;
 }
 
 void print(std::string_view text) {
   write(text);
-  check_stdout(std::fflush(stdout) == 0);
+  flush();
 }
 
 void tell(std::string_view name, std::string_view message) {
+  if (Host* host = current_host()) return host->tell(name, message);
   std::fflush(stdout);
   std::println(stderr, "{}: {}", printable(name), message);
 }
 
+Status leave_out(std::string_view name, const Error& error) {
+  tell_error(name, error, false);
+  return Status::input_failed;
+}
+
 Status give_up(std::string_view name, const Error& error) {
-  tell(name, error.message());
+  tell_error(name, error, true);
   return Status::input_failed;
 }
 

@@ -1,4 +1,5 @@
-// Runs a job on every input in parallel, and prints the results in input order.
+// Runs a job on every input in parallel, and prints the results in input order. All that
+// is printed or told goes to the host instead, if there is one.
 #pragma once
 
 #include <functional>
@@ -35,6 +36,9 @@ void print(std::string_view text);
 
 // Prints `name: message` on stderr.
 void tell(std::string_view name, std::string_view message);
+
+// Tells of an input that the command goes on without.
+Status leave_out(std::string_view name, const Error& error);
 
 // Tells of an error that ends the command.
 [[nodiscard]] Status give_up(std::string_view name, const Error& error);

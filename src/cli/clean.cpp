@@ -48,8 +48,7 @@ Status clean(const CleanSettings& settings) {
   const Status status = run({.next = [&] { return copies.next_input(); }, .job = job});
   if (records.empty()) return status;
   const auto written = write_atomically(settings.undo, as_bytes(records));
-  if (!written) tell(settings.undo, written.error().message());
-  return written ? status : Status::input_failed;
+  return written ? status : give_up(settings.undo, written.error());
 }
 
 }  // namespace

@@ -1,20 +1,13 @@
 #include "cli/program.h"
 
-#include <malloc.h>
-#include <tbb/info.h>
-#include <tbb/task_arena.h>
-
 #include <CLI/CLI.hpp>
 #include <map>
+
+#include "base/host.h"
 
 namespace malrefine::cli {
 
 int run_program(std::span<char*> arguments, std::span<const Command> commands) {
-  // Each change to the address space stalls every thread, so the heap moves in large steps.
-  ::mallopt(M_TOP_PAD, 16 << 20);
-  ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  ::mallopt(M_TRIM_THRESHOLD, 128 << 20);
-
   CLI::App app(
       "Finds the junk instructions in x86 code, by proof and by learning, and removes them.",
       "malrefine");
@@ -36,9 +29,9 @@ int run_program(std::span<char*> arguments, std::span<const Command> commands) {
 
   try {
     app.parse(static_cast<int>(arguments.size()), arguments.data());
-    tbb::task_arena arena(
-        static_cast<int>(std::min<std::size_t>(jobs, tbb::info::default_concurrency())));
-    return std::to_underlying(arena.execute(actions.at(app.get_subcommands().front())));
+    Status status = Status::done;
+    run_on_threads(jobs, nullptr, [&] { status = actions.at(app.get_subcommands().front())(); });
+    return std::to_underlying(status);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : std::to_underlying(Status::wrong_usage);
   } catch (const std::exception& error) {

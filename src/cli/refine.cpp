@@ -1,5 +1,6 @@
 #include "refiner/refine.h"
 
+#include "base/host.h"
 #include "base/parallel.h"
 #include "cli/commands.h"
 #include "cli/options.h"
@@ -19,6 +20,7 @@ Status print_refined(const RefineSettings& settings) {
   const auto model = refiner::open_refiner(settings.model);
   if (!model) return give_up(settings.model, model.error());
   const auto line_of = [&](const stream::Stream& stream) {
+    stop_if_asked();
     return refine(stream, **model, settings.options).transform([](const refiner::Refined& refined) {
       Line line{.unknown = refined.unknown, .lost_much = refined.lost_much};
       append_line(line.text, refined.stream);

@@ -17,10 +17,7 @@ Status restore(const RestoreSettings& settings) {
   const auto undo = read_file(settings.undo).and_then([](const Content& text) {
     return patch::UndoFile::parse(text.bytes);
   });
-  if (!undo) {
-    tell(settings.undo, undo.error().message());
-    return Status::input_failed;
-  }
+  if (!undo) return give_up(settings.undo, undo.error());
   const auto job = [&](const std::string& name, const Content& content) {
     return undo->restore(name, content.bytes).transform([&](std::vector<std::byte>&& original) {
       return Outcome{.messages = {"restored the original as " + printable(copies.path_for(name))},

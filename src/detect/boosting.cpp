@@ -13,6 +13,7 @@
 #include <ranges>
 #include <shared_mutex>
 
+#include "base/host.h"
 #include "base/progress.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -163,6 +164,7 @@ Result<std::string> boost(const Handle& dataset, std::span<const std::int32_t> l
   for (unsigned round = 1; round < options.trees && is_finished == 0; ++round) {
     if (gradients.boost(made, &is_finished) != 0) return lightgbm_failure();
     if (progress) progress->advance();
+    stop_if_asked();
   }
   if (LGBM_BoosterResetParameter(made, objective_for(classes).c_str()) != 0)
     return lightgbm_failure();

@@ -15,14 +15,14 @@ namespace {
 using table::described;
 
 Result<LineUp> by_position(const Schema& model, const table::Table& table) {
-  if (model.width != table.columns.size())
+  if (model.width != 0 && model.width != table.columns.size())
     return fail(std::format("the model takes {}, but the input has {}", described(model.width),
                             described(table.columns.size())),
                 model.version ? std::format("give it executables, or vectors from `features "
                                             "--version {}`",
                                             static_cast<int>(*model.version))
                               : "give a table of the columns that it was trained on");
-  LineUp line{.places = std::vector<std::size_t>(model.width), .is_identity = true};
+  LineUp line{.places = std::vector<std::size_t>(table.columns.size()), .is_identity = true};
   std::ranges::iota(line.places, 0UZ);
   return line;
 }

@@ -12,7 +12,6 @@ class OwnDetector : public Detector {
  public:
   [[nodiscard]] const std::vector<std::string>& classes() const final { return classes_; }
 
- protected:
   // From the probabilities of the two classes. They stay finite, for attacks to take differences.
   [[nodiscard]] static std::vector<double> logits_of(double other, double detected) {
     constexpr double least = 1e-300;

@@ -3,6 +3,7 @@
 #include <format>
 #include <ranges>
 
+#include "base/host.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "data/split.h"
@@ -169,6 +170,7 @@ class Experiment {
     std::ranges::copy_if(split_.train, std::back_inserter(practice),
                          [&](const Stream& stream) { return stream.label == trial.label; });
     const detect::Scorer scorer = [&](std::span<const Stream> streams) {
+      stop_if_asked();
       return detector.logits(streams).transform(
           [&](const auto& all) { return trial.margins(all); });
     };

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "base/host.h"
 #include "base/parallel.h"
 #include "base/sha256.h"
 
@@ -11,6 +12,7 @@ std::vector<Sample> defend(std::vector<perturb::Perturbed> inputs, const Defence
                            Random random) {
   std::vector<Sample> samples(inputs.size());
   parallel_each(inputs.size(), 1, [&](std::size_t i) {
+    stop_if_asked();
     samples[i].removals = defences.apply(inputs[i], random.fork(i));
     samples[i].input = std::move(inputs[i]);
   });
@@ -22,6 +24,7 @@ Result<detect::Logits> Judge::logits(std::span<const Sample* const> samples,
   constexpr std::size_t streams_per_call = 2048;
   detect::Logits result;
   for (const auto some : samples | std::views::chunk(1 + (streams_per_call / defences.size()))) {
+    stop_if_asked();
     std::vector<stream::Stream> streams(some.size() * defences.size());
     std::vector<std::string> keys(streams.size());
     parallel_each(streams.size(), 16, [&](std::size_t i) {

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "base/host.h"
 #include "base/parallel.h"
 #include "refiner/refine.h"
 
@@ -24,6 +25,7 @@ Verdict verdict_of(const Predictor& predictor, std::span<const double> logits) {
 void refine_all(const refiner::Refiner& refiner, std::span<Stream> streams,
                 std::span<Result<Prediction>> predictions) {
   parallel_each(streams.size(), 1, [&](std::size_t i) {
+    stop_if_asked();
     if (!predictions[i]) return;
     // The detector saw a compiler's padding in training.
     auto refined = refine(streams[i], refiner, {.keep_padding = true});

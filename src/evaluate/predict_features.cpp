@@ -70,6 +70,7 @@ Result<FeaturePredictor> FeaturePredictor::for_files(const detect::FeatureModel&
     return predictor;
   };
   if (!version) version = model.schema().version;
+  if (!version && model.width() == 0) version = v2;  // it takes any columns
   if (version) return as(*version);
   auto as_v2 = as(v2), as_v3 = as(v3);
   if (as_v2 && as_v3)

@@ -38,6 +38,10 @@ enum class Prefers : std::uint8_t { vectors, records };
 // As `load` of the paths, but it throws std::system_error if a temporary file cannot be written.
 [[nodiscard]] Result<Loaded> load(std::span<const Argument> arguments, const LoadOptions& options);
 
+// The same, but the table may have no rows, or no labels.
+[[nodiscard]] Result<Loaded> load_any(std::span<const Argument> arguments,
+                                      const LoadOptions& options);
+
 // What the folder of an unfinished output ends in.
 inline constexpr std::string_view unfinished_suffix = ".unfinished";
 

@@ -255,14 +255,20 @@ std::string described(std::size_t width) {
   return columns;
 }
 
-Result<Loaded> load(std::span<const Argument> arguments, const LoadOptions& options) {
+Result<Loaded> load_any(std::span<const Argument> arguments, const LoadOptions& options) {
   Reader reader(arguments, options);
   auto parts = reader.read();
   if (!parts) return fail(parts);
   Loaded loaded = joined(*std::move(parts), reader.options());
   for (const Argument& argument : arguments) loaded.notes.append_range(argument.notes);
-  if (loaded.table.rows.size() == 0) return no_rows(loaded, arguments);
-  if (options.needs_labels && loaded.table.classes.empty()) {
+  return loaded;
+}
+
+Result<Loaded> load(std::span<const Argument> arguments, const LoadOptions& options) {
+  auto loaded = load_any(arguments, options);
+  if (!loaded) return loaded;
+  if (loaded->table.rows.size() == 0) return no_rows(*loaded, arguments);
+  if (options.needs_labels && loaded->table.classes.empty()) {
     return fail("no row has a label",
                 "name their column with --label or their table with --labels, or put the samples "
                 "in a folder for each class");

@@ -18,7 +18,7 @@ Status write_features(Settings& settings) {
     throw CLI::ValidationError("--output", checked.error().message());
   Status status = Status::done;
   options.on_problem = [&](const data::Problem& problem) {
-    status = give_up(problem.name, problem.error);
+    status = leave_out(problem.name, problem.error);
   };
   options.on_note = [&](const std::string& note) { tell(output, note); };
   const auto written = table::export_features(inputs, output, options);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
+#include "cli/learning/embedding.h"
 #include "cli/learning/options.h"
 #include "cli/tables/options.h"
 #include "report/audit.h"
@@ -10,32 +11,35 @@
 namespace malrefine::cli {
 namespace {
 
-Status run_audit(audit::Settings settings) {
-  if (settings.fitting.latents % 2 != 0) throw CLI::ValidationError("--latents must be even");
+Status run_audit(audit::Settings settings, const Embedding& embedding) {
+  if (embedding.of_features) settings.opened_model = detect::function_model(embedding.of_features);
   Status status = Status::done;
   settings.listener = {.note = tell, .left_out = [&](std::string_view name, const Error& error) {
-                         status = give_up(name, error);
+                         status = leave_out(name, error);
                        }};
   const auto results = audit::run(std::move(settings));
   if (!results) return give_up(results.error().name, results.error().error);
   print(report::audit_tables(*results));
+  if (embedding.take_results) embedding.take_results(results->dump());
   return results->value("/gate/passed"_json_pointer, true) ? status : Status::gate_failed;
 }
 
-// An earlier audit has settled these.
+}  // namespace
+
 void add_fitting_options(CLI::App& command, audit::Settings& settings, CLI::Option* fitted) {
   auto& [positive, sizes, latents, vae_epochs, flow_epochs, seed] = settings.fitting;
   const auto add = [&](const char* name, auto& value, const char* help) {
-    return command.add_option(name, value, help)
-        ->excludes(fitted)
-        ->capture_default_str()
-        ->group("Fitting");
+    auto* option = command.add_option(name, value, help)->capture_default_str()->group("Fitting");
+    return fitted != nullptr ? option->excludes(fitted) : option;  // an earlier audit settled it
   };
   const auto range = [](int least, int most) { return CLI::Range(least, most).description(""); };
   add("--positive", positive, "The class to detect");
   add("--seed", seed, "Decides all that is left to chance");
   add("--latents", latents, "The size of the VAE and of PCA; by default it follows the width")
       ->check(range(2, 256))
+      ->check([](const std::string& text) {
+        return std::string(std::strtol(text.c_str(), nullptr, 0) % 2 == 0 ? "" : "it must be even");
+      })
       ->default_str("");
   add("--epochs", vae_epochs, "Of the VAE")->check(range(1, 10'000));
   add("--flow-epochs", flow_epochs, "Of PINNFlow")->check(range(1, 10'000));
@@ -53,9 +57,9 @@ void add_fitting_options(CLI::App& command, audit::Settings& settings, CLI::Opti
       ->check(range(8, 100'000'000));
 }
 
-}  // namespace
+Action audit_command(CLI::App& command) { return embedded_audit(command, {}); }
 
-Action audit_command(CLI::App& command) {
+Action embedded_audit(CLI::App& command, const Embedding& embedding) {
   const auto settings = std::make_shared<audit::Settings>();
   command
       .add_option("DATA", settings->data,
@@ -100,7 +104,7 @@ Action audit_command(CLI::App& command) {
   add_refiner(command, "--refiner", settings->opcodes.refiner);
   add_table_options(command, settings->reading);
   add_fitting_options(command, *settings, fitted);
-  return [settings] { return run_audit(*settings); };
+  return [settings, embedding] { return run_audit(*settings, embedding); };
 }
 
 }  // namespace malrefine::cli

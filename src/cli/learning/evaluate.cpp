@@ -1,6 +1,7 @@
 #include "evaluate/evaluate.h"
 
 #include "cli/commands.h"
+#include "cli/learning/embedding.h"
 #include "cli/learning/options.h"
 #include "refiner/refine.h"
 #include "report/evaluation.h"
@@ -13,12 +14,18 @@ struct EvaluateSettings {
   learn::DetectorSource detector;
   std::string refiner, output;
   evaluate::Settings experiment;
+  Embedding embedding;
 };
+
+Result<std::unique_ptr<detect::Detector>> own_detector(const EvaluateSettings& settings) {
+  if (const auto& function = settings.embedding.of_streams)
+    return detect::function_detector(function, settings.data.max_length());
+  return open_detector(settings.detector, settings.data.max_length());
+}
 
 Status run_evaluation(EvaluateSettings settings) {
   const bool has_own = !settings.detector.name().empty();
-  const auto detector =
-      has_own ? open_detector(settings.detector, settings.data.max_length()) : nullptr;
+  const auto detector = has_own ? own_detector(settings) : nullptr;
   if (!detector) return give_up(settings.detector.name(), detector.error());
   const auto refiner = settings.refiner.empty() ? nullptr : refiner::open_refiner(settings.refiner);
   if (!refiner) return give_up(settings.refiner, refiner.error());
@@ -41,18 +48,25 @@ Status run_evaluation(EvaluateSettings settings) {
   if (!results) return give_up(settings.data.paths.front(), results.error());
   if (const auto saved = evaluate::save_results(*results, settings.output); !saved)
     status = give_up(settings.output, saved.error());
-  for (const auto& result : *results) print(report::evaluation_tables(result) + '\n');
+  for (const auto& result : *results) {
+    print(report::evaluation_tables(result) + '\n');
+    if (const auto& take = settings.embedding.take_results) take(result.dump());
+  }
   for (const auto& [name, message] : results->front().at("failures").items()) {
-    tell(name, message.get<std::string>());
-    status = Status::input_failed;
+    const auto text = message.get<std::string>();  // an Error's message
+    const std::size_t cut = text.find("; ");
+    status = leave_out(name, {text.substr(0, cut), text.substr(cut + 2)});
   }
   return status;
 }
 
 }  // namespace
 
-Action evaluate_command(CLI::App& command) {
+Action evaluate_command(CLI::App& command) { return embedded_evaluate(command, {}); }
+
+Action embedded_evaluate(CLI::App& command, const Embedding& embedding) {
   const auto settings = std::make_shared<EvaluateSettings>();
+  settings->embedding = embedding;
   auto& experiment = settings->experiment;
   const auto add_list = [&](const char* name, auto& values, const char* help) {
     return command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);

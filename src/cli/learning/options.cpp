@@ -37,7 +37,7 @@ std::string samples_kept(std::size_t count, std::size_t duplicates, std::size_t 
 Result<data::Dataset> load(const DataSource& source, Status& status) {
   auto dataset = load_dataset(source.paths, source.options);
   if (!dataset) return dataset;
-  for (const auto& [name, error] : dataset->problems) status = give_up(name, error);
+  for (const auto& [name, error] : dataset->problems) status = leave_out(name, error);
   tell(source.paths.front(),
        samples_kept(dataset->streams.size(), dataset->duplicates, dataset->conflicts));
   return dataset;

@@ -20,6 +20,7 @@ struct PredictSettings {
   std::size_t max_length = 0;
   std::string refiner, positive;
   bool refine = false;
+  Embedding embedding;
 };
 
 // It has one of the two.
@@ -31,6 +32,10 @@ struct Model {
 // The file is read once, as it may be a pipe.
 Result<Model> open_model(const PredictSettings& settings) {
   const auto of_streams = [](auto detector) { return Model{std::move(detector)}; };
+  if (const auto& function = settings.embedding.of_streams)
+    return of_streams(detect::function_detector(function, settings.max_length));
+  if (const auto& function = settings.embedding.of_features)
+    return Model{.of_features = detect::function_model(function)};
   if (settings.detector.model.empty() || !settings.detector.vocabulary.empty())
     return open_detector(settings.detector, settings.max_length).transform(of_streams);
   const auto content = read_file(settings.detector.model);
@@ -42,15 +47,24 @@ Result<Model> open_model(const PredictSettings& settings) {
   return Model{.of_features = std::move(*of_features)};
 }
 
-Status predict_streams(const evaluate::Predictor& predictor, const Sources& sources) {
+Status predict_streams(const evaluate::Predictor& predictor, const Sources& sources,
+                       const TakeScore& take) {
   const auto job = [&](const std::string& name, const Content& content) {
-    return predictor.predict(name, content).transform([&](const auto& result) {
+    return predictor.predict(name, content).transform([&](evaluate::Predictor::Samples&& result) {
       std::vector<Result<Line>> lines;
       for (const auto& [sample, prediction] : std::views::zip(result.samples, result.predictions))
         lines.push_back(prediction.transform([&](const auto& p) {
-          return Line{line_of(sample.id, p, !predictor.positive) + '\n', p.unknown};
+          return Line{take ? "" : line_of(sample.id, p, !predictor.positive) + '\n', p.unknown};
         }));
-      return outcome_of(result.samples, std::move(lines));
+      Outcome outcome = outcome_of(result.samples, std::move(lines));
+      if (!take) return outcome;
+      outcome.output = {};
+      outcome.finish = [&take, all = std::move(result)] {
+        for (const auto& [sample, prediction] : std::views::zip(all.samples, all.predictions))
+          if (prediction) take(sample.id, {*prediction});
+        return Result<>{};
+      };
+      return outcome;
     });
   };
   return run(sources.arguments, sources.options, job);
@@ -78,7 +92,8 @@ Status predict(const PredictSettings& settings, const CLI::App& command) {
   predictor.detector = of_streams.get();
   predictor.refiner = refiner->get();
   if (positive) predictor.positive = *positive;
-  if (of_streams) return predict_streams(predictor, settings.sources);
+  if (of_streams)
+    return predict_streams(predictor, settings.sources, settings.embedding.take_score);
   return predict_features(*of_features, predictor, settings.sources, settings.features);
 }
 
@@ -108,8 +123,12 @@ std::string line_of(std::string_view id, const evaluate::Prediction& prediction,
   return text;
 }
 
-Action predict_command(CLI::App& command) {
+Action predict_command(CLI::App& command) { return embedded_predict(command, {}); }
+
+Action embedded_predict(CLI::App& command, const Embedding& embedding) {
   const auto settings = std::make_shared<PredictSettings>();
+  settings->embedding = embedding;
+  settings->features.take_score = embedding.take_score;
   add_detector_source(command, settings->detector);
   command.add_flag("--refine", settings->refine, "Also score each sample once its junk is removed");
   add_refiner(command, "--refiner", settings->refiner);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/batch.h"
+#include "cli/learning/embedding.h"
 #include "cli/options.h"
 #include "evaluate/predict_features.h"
 #include "table/load.h"
@@ -18,6 +19,7 @@ namespace malrefine::cli {
 struct FeatureSettings {
   table::LoadOptions table;
   bool explains = false;
+  TakeScore take_score;
 };
 
 [[nodiscard]] Status predict_features(const detect::FeatureModel& model,

@@ -1,5 +1,6 @@
 #include <ranges>
 
+#include "base/host.h"
 #include "base/pipeline.h"
 #include "base/text.h"
 #include "cli/learning/predict.h"
@@ -82,8 +83,15 @@ struct Scorer {
     const auto job = [&](const std::string& name, const Content& content) {
       std::string damage;
       return files->predict(name, content, damage).transform([&](const evaluate::Scored& scored) {
-        Outcome outcome{
-            .output = {1, [text = text_of(name, scored)](std::size_t) { return text; }}};
+        Outcome outcome;
+        if (settings.take_score) {
+          outcome.finish = [this, name, scored] {
+            settings.take_score(name, scored);
+            return Result<>{};
+          };
+        } else {
+          outcome.output = {1, [text = text_of(name, scored)](std::size_t) { return text; }};
+        }
         if (!damage.empty()) outcome.messages.push_back("scored as it is: " + printable(damage));
         return outcome;
       });
@@ -94,18 +102,18 @@ struct Scorer {
   [[nodiscard]] Status score_table(const Argument& argument) const {
     const std::string& path = argument.path;
     if (predictor.refiner != nullptr)
-      return give_up(path, {"a table has no code to refine", "give the executables themselves"});
+      return leave_out(path, {"a table has no code to refine", "give the executables themselves"});
     table::LoadOptions options = settings.table;
     // Such a file does not hold its width.
     if (argument.kind == table::Kind::dat && !options.version)
       options.version = model.schema().version;
     const auto loaded = table::load(std::span(&argument, 1), options);
-    if (!loaded) return give_up(path, loaded.error());
+    if (!loaded) return leave_out(path, loaded.error());
     Status status = Status::done;
     tell_of(path, *loaded, status);
     const table::Table& table = loaded->table;
     const auto rows = FeaturePredictor::for_table(model, predictor, settings.explains, table);
-    if (!rows) return give_up(path, rows.error());
+    if (!rows) return leave_out(path, rows.error());
     const bool is_numbered = table.names.empty() && table.hashes.empty();
     return std::max(status,
                     score_rows(*rows, table, has_many_inputs && is_numbered ? path + ":" : ""));
@@ -115,6 +123,7 @@ struct Scorer {
                                   const std::string& prefix) const {
     struct Done {
       std::string text;
+      std::vector<std::pair<std::string, evaluate::Scored>> scores;  // in place of it
       std::vector<data::Problem> problems;
     };
     struct Chunk {
@@ -132,18 +141,26 @@ struct Scorer {
       return Chunk{parts.front().between(in_part - count, in_part), in_table - count};
     };
     const auto work = [&](const Chunk& chunk) {
+      stop_if_asked();
       Done done;
-      for (std::size_t place = chunk.first; const auto& result : rows.predict(chunk.rows)) {
-        const std::string id = prefix + table.id_of(place++);
-        if (result) done.text += text_of(id, *result);
-        if (!result) done.problems.push_back({id, result.error()});
+      if (settings.take_score) done.scores.reserve(chunk.rows.rows);
+      for (std::size_t place = chunk.first; auto& result : rows.predict(chunk.rows)) {
+        std::string id = prefix + table.id_of(place++);
+        if (!result) {
+          done.problems.push_back({id, result.error()});
+        } else if (settings.take_score) {
+          done.scores.emplace_back(std::move(id), std::move(*result));
+        } else {
+          done.text += text_of(id, *result);
+        }
       }
       return done;
     };
     Status status = Status::done;
     pipeline(next, work, [&](const Done& done) {
       print(done.text);
-      for (const auto& [id, error] : done.problems) status = give_up(id, error);
+      for (const auto& [id, scored] : done.scores) settings.take_score(id, scored);
+      for (const auto& [id, error] : done.problems) status = leave_out(id, error);
     });
     return status;
   }

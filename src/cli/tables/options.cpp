@@ -31,7 +31,7 @@ void add_table_options(CLI::App& command, table::LoadOptions& options) {
 }
 
 void tell_of(std::string_view name, const table::Loaded& loaded, Status& status) {
-  for (const auto& [input, error] : loaded.problems) status = give_up(input, error);
+  for (const auto& [input, error] : loaded.problems) status = leave_out(input, error);
   for (const std::string& note : loaded.notes) tell(name, note);
 }
 
