@@ -86,6 +86,7 @@ def test_bytes_are_read_as_files_are(tmp_path):
     scan = malrefine.scan(sources)
     assert [record["path"] for record in scan] == ["<bytes 0>", "<bytes 1>", "mine", "--raw"]
     assert all(record["findings"] == scan[-1]["findings"] for record in scan)
+    assert malrefine.scan(malrefine.Sample("[a,b]", JUNKED))[0]["path"] == "./[a,b]"
     code = malrefine.scan(bytes.fromhex("575fc3"), raw="x86", base=0x1000, entries=[0x1002])
     assert code[0]["findings"][0]["instructions"][0]["address"] == "0x1000"
 

@@ -40,6 +40,11 @@ def is_one(inputs: object) -> bool:
     return isinstance(inputs, str | os.PathLike | Sample | Buffer) and not is_list
 
 
+def _unlike_a_list(path: str) -> str:
+    """The parser of options would take `[a,b]` for two paths."""
+    return f"./{path}" if path[:1] == "[" and path[-1:] == "]" else path
+
+
 class Request:
     """Nothing here is a shell's: each word reaches the parser of options as it is."""
 
@@ -58,8 +63,9 @@ class Request:
     def lend(self, source: object, name: str) -> Path:
         """The path under which the command reads the source."""
         if isinstance(source, str | os.PathLike):
-            return source
+            return _unlike_a_list(os.fspath(source))
         name, data = source if isinstance(source, Sample) else (name, source)
+        name = _unlike_a_list(name)
         if not isinstance(data, Buffer):
             raise TypeError(f"expected a path or bytes, not {type(data).__name__}")
         if os.fsencode(name) in self.files or os.path.isdir(name):

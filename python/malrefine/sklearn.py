@@ -157,7 +157,7 @@ class Representation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         from malrefine import _learning
 
         rows = self._rows(X, reset=True)
-        labels = None if y is None else npy("labels", y)
+        labels = npy("labels", y) if y is not None and "flow" in self.space else None
         request = Request().options({"labels": labels, **self.get_params()})
         report = _learning.fit_representation(request.inputs(npy("table", rows)))
         Result(report)

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/host.h"
 #include "learn/elementwise.h"
 #include "learn/flow_network.h"
 
@@ -73,6 +74,7 @@ model::Tensor fit(FlowNetwork& network, const FlowData& data, const FlowOptions&
     const std::size_t batches = (paths.size() + batch - 1) / batch;
     FlowLoss sum;
     for (std::size_t i = 0; i < batches; ++i) {
+      stop_if_asked();
       const std::size_t begin = paths.size() * i / batches, end = paths.size() * (i + 1) / batches;
       network.pack();
       const FlowLoss loss =

@@ -10,6 +10,28 @@
 #include "stream/code.h"
 
 namespace malrefine::refiner {
+namespace {
+
+// A host asks for the built-in model in call after call, so it is loaded once and lent.
+class Lent final : public Refiner {
+ public:
+  explicit Lent(const Refiner& refiner) : refiner_(refiner) {}
+
+  [[nodiscard]] const model::Vocabulary& vocabulary() const override {
+    return refiner_.vocabulary();
+  }
+  [[nodiscard]] std::vector<float> probabilities(const stream::Stream& stream) const override {
+    return refiner_.probabilities(stream);
+  }
+  [[nodiscard]] float threshold(const stream::Stream& stream) const override {
+    return refiner_.threshold(stream);
+  }
+
+ private:
+  const Refiner& refiner_;
+};
+
+}  // namespace
 
 Result<std::unique_ptr<Refiner>> load_refiner(const model::ModelFile& file) {
   if (file.kind() == "lookahead") return load_lookahead(file);
@@ -19,7 +41,10 @@ Result<std::unique_ptr<Refiner>> load_refiner(const model::ModelFile& file) {
 }
 
 Result<std::unique_ptr<Refiner>> open_refiner(const std::string& path) {
-  return (path.empty() ? model::parse(shipped_model()) : model::load(path)).and_then(load_refiner);
+  if (!path.empty()) return model::load(path).and_then(load_refiner);
+  static const auto shipped = model::parse(shipped_model()).and_then(load_refiner);
+  if (!shipped) return fail(shipped);
+  return std::make_unique<Lent>(**shipped);
 }
 
 stream::Mask above(std::span<const float> probabilities, float threshold) {
