@@ -11,6 +11,7 @@ namespace malrefine::cli {
 [[nodiscard]] Action opcodes_command(CLI::App& command);
 [[nodiscard]] Action refine_command(CLI::App& command);
 [[nodiscard]] Action report_command(CLI::App& command);
+[[nodiscard]] Action completion_command(CLI::App& command);
 
 // Only in malrefine-learn.
 [[nodiscard]] Action train_command(CLI::App& command);

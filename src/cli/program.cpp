@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/host.h"
+#include "cli/help.h"
 
 namespace malrefine::cli {
 
@@ -26,8 +27,13 @@ int run_program(std::span<char*> arguments, std::span<const Command> commands) {
           ->check(CLI::Range(1, 4096).description(""));
     }
   }
+  add_examples(app);
 
   try {
+    if (arguments.size() > 1 && arguments[1] == completion_request) {
+      print(completions(app, arguments.subspan(2)));
+      return 0;
+    }
     app.parse(static_cast<int>(arguments.size()), arguments.data());
     Status status = Status::done;
     run_on_threads(jobs, nullptr, [&] { status = actions.at(app.get_subcommands().front())(); });

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "cli/commands.h"
+#include "cli/help.h"
 
 namespace {
 
@@ -14,19 +15,23 @@ int hand_over(const char* name, char** arguments) {
   const auto program =
       std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path() / name;
   ::execv(program.c_str(), arguments);
-  return std::to_underlying(give_up(
-      program.string(), {.cause = "cannot run it: " + std::generic_category().message(errno),
-                         .remedy = "run ./dev build, and keep the three programs in one folder"}));
+  return std::to_underlying(
+      give_up(program.string(),
+              {.cause = "cannot run it: " + std::generic_category().message(errno),
+               .remedy = "build or unpack all three programs, and keep them in one folder"}));
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   using namespace malrefine::cli;
-  const auto is_asked_for = [&](const Command& c) { return std::string_view(c.name) == argv[1]; };
-  if (argc > 1 && std::ranges::any_of(feature_commands, is_asked_for))
+  // The last word of a request for completion is unfinished, so it names no command yet.
+  const int place = argc > 3 && argv[1] == completion_request ? 2 : 1;
+  const std::string_view asked = argc > place ? argv[place] : "";
+  const auto is_asked_for = [&](const Command& command) { return command.name == asked; };
+  if (std::ranges::any_of(feature_commands, is_asked_for))
     return hand_over("malrefine-features", argv);
-  if (argc > 1 && std::ranges::any_of(learning_commands, is_asked_for))
+  if (std::ranges::any_of(learning_commands, is_asked_for))
     return hand_over("malrefine-learn", argv);
 
   std::vector<Command> commands{
@@ -39,5 +44,6 @@ int main(int argc, char** argv) {
   };
   commands.append_range(feature_commands);
   commands.append_range(learning_commands);
+  commands.push_back({"completion", "Print a shell's script for completion", completion_command});
   return run_program({argv, argv + argc}, commands);
 }
