@@ -31,3 +31,9 @@ endif()
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
+
+# Not built here: it only gives its command to clang-tidy.
+add_library(example_consumer OBJECT EXCLUDE_FROM_ALL examples/consumer/find_junk.cpp)
+target_link_libraries(example_consumer PRIVATE malrefine_report)
+
+include(cmake/install.cmake)
