@@ -22,10 +22,11 @@ NOT_CODE = {"", "text", "json"}
 OURS = r"(build/bin/)?malrefine "
 RUNNABLE = re.compile(rf"{OURS}|python |cmp |find ")
 
+# This holds for a whole block, whose lines build on each other; the rules below it for one line.
+NEEDS_DATA = re.compile(r"big2015|corpus/proxy")
 CANNOT_RUN = {
     r"^\./dev ": "it builds or tests the project",
     r"-m bench\.": "it is a benchmark",
-    r"big2015|corpus/proxy|/work/shared|\$families|^families=": "it needs a data set",
     r"--scheduler |^dask ": "it needs other machines; see test_cluster.py",
 }
 
@@ -33,7 +34,7 @@ CANNOT_RUN = {
 HASTE = {
     "train detector(?!.*lightgbm)": "--epochs=1 --max-length=100",
     "train refiner": "--epochs=1 --max-length=100",
-    "evaluate": "--epochs=1 --max-length=100 --splits=1 --queries=2 --attacks=greedy --budgets=0.25",
+    "evaluate": "--epochs=1 --max-length=100 --splits=1 --queries=2 --attacks=greedy --budgets=0.2",
     "audit": "--epochs=1 --flow-epochs=1 --latents=2 --intensities=1",
 }
 
@@ -44,9 +45,12 @@ class Example:
     language: str
     text: str
     saved_as: str | None = None
+    needs_data: bool = False
 
     @property
     def obstacle(self):
+        if self.needs_data:
+            return "its block needs a data set"
         if self.language not in ("sh", "python"):
             return f"it is {self.language}, which is no command"
         return next((why for rule, why in CANNOT_RUN.items() if re.search(rule, self.text)), None)
@@ -59,7 +63,9 @@ def examples_in(page):
         body = re.sub(f"^{indent}", "", body, flags=re.M)
         before = source[: fence.start()]
         place = f"{page.relative_to(ROOT)}:{before.count('\n') + 1}"
-        if language in ("sh", "console") or re.search(rf"^(\$ )?{OURS}", body, re.M):
+        if language not in NOT_CODE and NEEDS_DATA.search(body):
+            yield Example(place, language, body, needs_data=True)
+        elif language in ("sh", "console") or re.search(rf"^(\$ )?{OURS}", body, re.M):
             for line in body.replace("\\\n", " ").splitlines():
                 is_output = language == "console" and not line.startswith("$ ")
                 if line.strip() and not line.startswith("#") and not is_output:
@@ -112,6 +118,9 @@ def test_the_examples_run(page, stock, program, tmp_path, monkeypatch):
         if example.saved_as:
             assert any(example.saved_as in each.text for each in TO_RUN[page] if each != example)
             (tmp_path / example.saved_as).write_text(example.text)
+        elif example.language == "python" and "__main__" in example.text:
+            (tmp_path / "script.py").write_text(example.text)
+            run_command(Example(example.place, "sh", "python script.py"), program)
         elif example.language == "python":
             exec(compile(example.text, example.place, "exec"), vars(session))
         else:

@@ -20,7 +20,7 @@ using enum Number::Form;
 // Fewer than in a label table: `type` and `signature` are fields of PE headers too.
 constexpr std::string_view surely_labels =
     "label labels class classname target verdict malware ismalware malicious ismalicious y";
-constexpr std::string_view other_identifiers = "index idx indexlevel0 level0 rowid damage";
+constexpr std::string_view other_identifiers = "index idx indexlevel0 level0 rowid damage error";
 constexpr std::string_view ember_metadata =
     "appeared avclass subset tlsh firstsubmissiondate lastanalysisdate detectionratio filetype "
     "family familyconfidence weekid";
