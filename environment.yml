@@ -37,7 +37,7 @@ dependencies:
   - lightgbm=4.7
   - lld=22.1
   - llvm-tools=22.1
-  - pyarrow-core=25.0
+  - pyarrow=25.0
   - pytest=9.1
   - pytorch=2.13=cpu_generic*
   - safetensors=0.8

@@ -195,6 +195,34 @@ def test_a_fitted_audit_applies_to_unlabelled_samples_in_any_column_order(audit,
     assert "no F1 to gate on" in gated.err
 
 
+def test_a_new_family_counts_as_malicious_and_the_fitted_audit_stays(audit, tmp_path):
+    new = write_table(tmp_path / "t.csv", VALUES[:40], np.where(LABELS[:40], "lockbit", "Benign"))
+    applied = Audit(new, tmp_path / "out", "--fitted", audit.folder)
+    assert applied.results["data"]["positive"] == 20
+    assert '"lockbit" counts as positive' in applied.err
+    assert "would be replaced" in Audit(new, audit.folder, "--fitted", audit.folder, status=1).err
+
+
+def test_doubtful_labels_and_a_leaking_column_are_named(run, tmp_path):
+    columns = [*COLUMNS, "oracle", "legitimate"]
+    rows = np.column_stack([VALUES, LABELS, 1 - LABELS])[:200]
+    data = write_table(tmp_path / "t.csv", rows, np.where(LABELS, "b", "a")[:200], None, columns)
+    train = ["train", "detector", data, "--arch", "lightgbm", "--trees", 2, "-o", "m.txt"]
+    said = run(*train).stderr.decode()
+    assert '"b" is taken for the malicious class' in said
+    assert 'a label or an index: "oracle"\n' in said
+    assert "would mean benign" in Audit(data, tmp_path / "o", "--label", "legitimate", status=1).err
+
+
+def test_training_replaces_no_file_that_it_reads(run, tmp_path):
+    np.save(tmp_path / "X.npy", VALUES)
+    np.save(tmp_path / "y.npy", LABELS)
+    for data in ("X.npy", "."):
+        said = run("train", "detector", data, "--arch", "lightgbm", "-o", "y.npy", status=1).stderr
+        assert b"replace its own data" in said
+    assert np.array_equal(np.load(tmp_path / "y.npy"), LABELS)
+
+
 def test_a_worse_release_fails_the_gate_and_the_baseline_shows_it(audit, tmp_path):
     weak = np.where(np.arange(len(COLUMNS)) < 3, made_up(seed=2)[0][:, 4:5], VALUES)
     data = write_table(tmp_path / "weak.csv", weak, LABELS)

@@ -72,7 +72,20 @@ def test_tables_without_names_pair_in_order_only_if_they_are_as_long(pairs, tmp_
         write_table(tmp_path / "b.csv", CLEAN[1:]),
     )
     assert "39 against 40" in pairs("--pairs", clean, short, status=1).err
-    assert pairs("--pairs", clean, clean).results["pairs"]["matched"] == 40
+    numbered = write_table(tmp_path / "c.csv", CLEAN, None, range(1, 41))
+    record = pairs("--pairs", numbered, clean).results["pairs"]
+    assert record["matched"] == 40
+    assert record["perturbed"]["representations"]["full"]["displacement"] == 0
+    assert not (pairs().folder / "pairs.csv").exists()
+
+
+def test_the_gate_covers_pairs_whose_labels_are_only_in_the_data(pairs, tmp_path):
+    names = [f"{'malware' if label else 'benign'}/{row}" for row, label in enumerate(LABELS[:40])]
+    clean = write_table(tmp_path / "a.csv", VALUES[:40], None, [f"a/{name}" for name in names])
+    hidden = [f"b/{name}" for name in names[1::2]]
+    hidden = write_table(tmp_path / "b.csv", VALUES[:40:2], None, hidden)
+    results = pairs("--pairs", clean, hidden, "--fail-under", 0.6, status=3).results
+    assert (results["pairs"]["matched"], results["gate"]["worst"]) == (20, "pairs")
 
 
 @pytest.fixture(scope="module")

@@ -241,3 +241,12 @@ def test_damaged_files_are_refused(refuse, tmp_path):
         refuse(name, saying=["copy it again"])
     np.save(tmp_path / "objects.npy", X.astype(object))
     refuse("objects.npy", saying=["astype"])
+
+
+def test_a_matrix_that_mixes_the_dialects_is_refused(run, tmp_path):
+    rows = np.zeros((20, 2381), np.float32)
+    rows[:10, 884] = -1
+    rows[10:, [846, 852, 882, 886]] = [-1, 1, -2, 1]
+    np.save(tmp_path / "mixed.npy", rows)
+    said = run("features", "mixed.npy", "-o", "out.parquet", status=1).stderr
+    assert b"others in the dialect whole" in said

@@ -106,6 +106,12 @@ Json measure_all(const Lens& lens, Prepared& prepared, const Settings& settings,
 
 // results.json comes last, so that it is never newer than the tables beside it.
 Result<> save_results(const Json& results, const Tables& tables, const std::string& folder) {
+  const auto earlier = read_baseline(folder);
+  for (const char* name : {"pairs", "junk"}) {  // its tables would pass for those of this run
+    if (!earlier || !earlier->contains(name) || tables.contains(name)) continue;
+    for (std::error_code unknown; const char* ending : {"csv", "parquet"})
+      std::filesystem::remove(std::format("{}/{}.{}", folder, name, ending), unknown);
+  }
   for (const auto& [name, columns] : tables) {
     const std::string stem = std::format("{}/{}", folder, name);
     if (auto saved = write_csv(stem + ".csv", columns); !saved) return saved;

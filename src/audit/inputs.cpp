@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "audit/ngrams.h"
+#include "evaluate/cautions.h"
 #include "table/distinct.h"
 
 namespace malrefine::audit {
@@ -103,7 +104,14 @@ Result<Data> read_for_fitting(const Settings& settings) {
       .streams = std::move(*streams)};
   if (auto split = settings.opcodes.wanted ? split_streams(data) : split_table(data); !split)
     return fail(split);
-  data.description.header = header_of(data.samples.table);
+  const table::Table& all = data.samples.table;
+  const auto cautions =
+      evaluate::cautions(all, data.samples.rows_in(Part::train, 0), settings.fitting.positive,
+                         settings.reading.label_column);
+  if (!cautions) return fail(cautions);
+  for (const std::string& caution : *cautions)
+    settings.listener.note(settings.data.front(), caution);
+  data.description.header = header_of(all);
   return data;
 }
 

@@ -42,7 +42,9 @@ class Index {
       names_.push_back(normal(side.table.id_of(row)));
     const std::size_t root = root_length(side, names_);
     for (std::size_t row = 0; row < names_.size(); ++row) {
-      add(names_[row], row);
+      // All of this side may lie in one of the other's folders, such as that of the malware.
+      for (std::size_t start = 0; start < root; start = names_[row].find_first_of("/!", start) + 1)
+        if (start == 0 || root - start < longest_folders) add(names_[row].substr(start), row);
       add(names_[row].erase(0, root), row);
       if (!side.table.hashes.empty()) add(normal(side.table.hashes[row]), row);
     }
@@ -59,7 +61,7 @@ class Index {
   }
 
  private:
-  static constexpr std::size_t several = SIZE_MAX;
+  static constexpr std::size_t several = SIZE_MAX, longest_folders = 40;
 
   void add(const std::string& key, std::size_t row) {
     if (std::size_t& known = rows_.try_emplace(key, row).first->second; known != row)
@@ -95,34 +97,38 @@ Result<std::vector<Names>> parse_map(std::string_view text, const Index& clean) 
 }
 
 // For each side, its name in each pair.
-Result<std::vector<Names>> wanted_pairs(std::span<const Side> sides, const Index& clean,
-                                        const std::string& map) {
-  if (!map.empty()) {
-    return read_file(map)
-        .and_then(decoded_text)
-        .and_then([&](const Content& text) { return parse_map(as_text(text.bytes), clean); })
-        .transform_error([&](Error error) {
-          error.cause = std::format("the mapping file {:?}: {}", map, error.cause);
-          return error;
-        });
-  }
+Result<std::vector<Names>> wanted_pairs(const Index& clean, const std::string& map) {
+  if (map.empty()) return std::vector<Names>{clean.short_names()};
+  return read_file(map)
+      .and_then(decoded_text)
+      .and_then([&](const Content& text) { return parse_map(as_text(text.bytes), clean); })
+      .transform_error([&](Error error) {
+        error.cause = std::format("the mapping file {:?}: {}", map, error.cause);
+        return error;
+      });
+}
+
+bool is_nameless(const Side& side) { return side.table.names.empty() && side.table.hashes.empty(); }
+
+Result<Matches> match_in_order(std::span<const Side> sides) {
+  const std::size_t size = sides.front().table.rows.size();
   for (const Side& side : sides) {
-    const std::size_t size = side.table.rows.size(), clean_size = clean.short_names().size();
-    if (side.table.names.empty() && side.table.hashes.empty() && size != clean_size) {
-      return fail(
-          std::format("the rows of {:?} have no names, and they are {} against {} clean ones",
-                      side.path, size, clean_size),
-          "add a column of names, or give row numbers from 0 with --pair-map");
-    }
+    if (side.table.rows.size() == size) continue;
+    return fail(
+        std::format("rows without names pair up in order, but {:?} has {} against {} clean ones",
+                    side.path, side.table.rows.size(), size),
+        "add a column of names, or give row numbers from 0 with --pair-map");
   }
-  return std::vector<Names>{clean.short_names()};
+  return Matches{
+      .rows = std::vector(sides.size(), std::vector(std::from_range, std::views::iota(0UZ, size)))};
 }
 
 }  // namespace
 
 Result<Matches> match(std::span<const Side> sides, const std::string& map) {
+  if (map.empty() && std::ranges::any_of(sides, is_nameless)) return match_in_order(sides);
   const std::vector<Index> indexes(sides.begin(), sides.end());
-  auto wanted = wanted_pairs(sides, indexes.front(), map);
+  auto wanted = wanted_pairs(indexes.front(), map);
   if (!wanted) return fail(wanted);
   wanted->resize(sides.size(), Names(wanted->back()));
 

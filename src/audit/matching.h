@@ -21,7 +21,7 @@ struct Matches {
 };
 
 // By the mapping file if there is one. Otherwise by the names below each side's folder, or by
-// hashes where there are no names, or in order where there is neither.
+// hashes where there are no names, or in order if some side has neither.
 [[nodiscard]] Result<Matches> match(std::span<const Side> sides, const std::string& map);
 
 }  // namespace malrefine::audit

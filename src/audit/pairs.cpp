@@ -1,5 +1,8 @@
 #include "audit/pairs.h"
 
+#include <ranges>
+#include <unordered_map>
+
 #include "audit/ngrams.h"
 #include "base/parallel.h"
 #include "perturb/insert.h"
@@ -62,10 +65,29 @@ Outcome<std::vector<Side>> read_sides(const Settings& settings, const Descriptio
   return sides;
 }
 
+// A clean sample without a label takes its partner's, or else that of an equal row of the data.
+void complete_labels(Pairs& pairs, const Data& data) {
+  std::unordered_map<std::uint64_t, std::int32_t> known;
+  for (const auto [key, truth, part] :
+       std::views::zip(data.samples.keys, data.samples.truth, data.samples.parts))
+    if (truth != table::unlabelled && part != Part::conflict) known.emplace(key, truth);
+  const std::vector partners = truth_of(pairs.changed.front(), data.description.classes);
+  Samples& clean = pairs.clean;
+  for (std::size_t row = 0; row < clean.keys.size(); ++row) {
+    std::int32_t& truth = clean.truth[row];
+    if (truth == table::unlabelled) truth = partners[row];
+    if (const auto equal = known.find(clean.keys[row]);
+        truth == table::unlabelled && equal != known.end())
+      truth = equal->second;
+    clean.is_malicious[row] = truth == 1 ? 1 : 0;
+  }
+}
+
 }  // namespace
 
-Outcome<Pairs> read_pairs(const Settings& settings, const Description& description,
+Outcome<Pairs> read_pairs(const Settings& settings, const Data& data,
                           const refiner::Refiner* refiner) {
+  const Description& description = data.description;
   const auto sides = read_sides(settings, description, refiner);
   if (!sides) return std::unexpected(sides.error());
   auto matches = match(*sides, settings.pair_map);
@@ -74,6 +96,7 @@ Outcome<Pairs> read_pairs(const Settings& settings, const Description& descripti
               .unmatched = std::move(matches->unmatched)};
   for (std::size_t side = 1; side < sides->size(); ++side)
     pairs.changed.push_back(select((*sides)[side].table, matches->rows[side]));
+  complete_labels(pairs, data);
   return pairs;
 }
 

@@ -15,7 +15,7 @@ struct Pairs {
 };
 
 // The refiner is for opcode streams that come without refined ones.
-[[nodiscard]] Outcome<Pairs> read_pairs(const Settings& settings, const Description& description,
+[[nodiscard]] Outcome<Pairs> read_pairs(const Settings& settings, const Data& data,
                                         const refiner::Refiner* refiner);
 
 // The held-out streams, the same with random junk, and those once they are refined.

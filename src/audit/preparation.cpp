@@ -1,11 +1,13 @@
 #include "audit/preparation.h"
 
+#include <cmath>
 #include <filesystem>
+#include <ranges>
 
 #include "audit/release.h"
 #include "base/output.h"
 #include "refiner/refine.h"
-#include "stream/read.h"
+#include "stream/chunks.h"
 
 namespace malrefine::audit {
 namespace {
@@ -17,6 +19,9 @@ Result<> check_output(const Settings& settings) {
   namespace fs = std::filesystem;
   std::error_code unknown;
   const fs::path output = fs::weakly_canonical(fs::absolute(settings.output, unknown), unknown);
+  if (fs::equivalent(settings.fitted, output, unknown))
+    return fail("the results of the fitted audit would be replaced",
+                "choose another folder for -o");
   std::vector inputs = settings.data;
   inputs.append_range(settings.pairs);
   inputs.insert(inputs.end(), {settings.pair_map, settings.reading.label_table});
@@ -46,9 +51,49 @@ Result<OwnModel> lined_up(const Model& model, const Description& description, do
   return OwnModel{model, std::move(*order), std::move(*positive), threshold};
 }
 
+// Networks mostly fail on empty cells, which should show before the training and not after it.
+Result<> try_model(const OwnModel& own_model, const table::Table& table) {
+  Matrix row(1, own_model.order.places.size());
+  std::array<double, 1> log_odds{};
+  for (std::size_t i = 0, tries = 0; i < table.rows.size() && tries < 100; ++i) {
+    own_model.order.apply(table.rows[i], row[0]);
+    const auto odd = std::ranges::find_if_not(row.values, [](float x) { return std::isfinite(x); });
+    if (odd == row.values.end()) continue;
+    ++tries;
+    if (const auto scored = own_model.model->log_odds(row, own_model.positive, log_odds); !scored) {
+      return fail(
+          std::format("{}, for the sample {:?}, whose {:?} is {}", scored.error().cause,
+                      table.id_of(i),
+                      table.columns[own_model.order.places[odd - row.values.begin()]], *odd),
+          "fill such cells as you did for training");
+    }
+  }
+  return {};
+}
+
+void tell_of_new_classes(const Data& data, const Settings& settings) {
+  const Classes& classes = data.description.classes;
+  for (const std::string& label : data.samples.table.classes | std::views::take(100)) {
+    if (std::ranges::contains(classes.positive, label) ||
+        std::ranges::contains(classes.negative, label))
+      continue;
+    settings.listener.note(settings.data.front(),
+                           std::format("the new label {:?} counts as {}", label,
+                                       classes.is_positive(label) ? "positive" : "negative"));
+  }
+}
+
 // Adds what needs the description of the data.
 Outcome<> open_the_rest(const Settings& settings, const Model& model, Prepared& prepared) {
   const Description& description = prepared.data.description;
+  tell_of_new_classes(prepared.data, settings);
+  if (!description.is_ngrams() && settings.opcodes != Opcodes{}) {
+    return blame(
+        settings.data.front(),
+        Result<>(fail(
+            "--junk, --refiner, --max-length and --opcodes are only for an audit of opcode streams",
+            "leave them out, or fit one with --opcodes")));
+  }
   if (settings.fail_under && !std::ranges::contains(prepared.data.samples.truth, 1)) {
     return blame(settings.data.front(),
                  Result<>(fail("no sample is labelled as malicious, so there is no F1 to gate on",
@@ -57,6 +102,8 @@ Outcome<> open_the_rest(const Settings& settings, const Model& model, Prepared& 
   if (model) {
     auto own_model = lined_up(model, description, settings.threshold);
     if (!own_model) return blame(settings.model, own_model);
+    if (const auto tried = try_model(*own_model, prepared.data.samples.table); !tried)
+      return blame(settings.model, tried);
     prepared.own_model = std::move(*own_model);
   }
   if (description.is_ngrams()) {
@@ -65,7 +112,7 @@ Outcome<> open_the_rest(const Settings& settings, const Model& model, Prepared& 
     prepared.refiner = std::move(*refiner);
   }
   if (settings.pairs.empty()) return {};
-  return read_pairs(settings, description, prepared.refiner.get()).transform([&](Pairs&& pairs) {
+  return read_pairs(settings, prepared.data, prepared.refiner.get()).transform([&](Pairs&& pairs) {
     for (const auto& [name, why] : pairs.unmatched)
       settings.listener.note(name, "unmatched: " + why);
     prepared.pairs = std::move(pairs);

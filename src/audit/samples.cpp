@@ -4,6 +4,7 @@
 #include <format>
 #include <ranges>
 
+#include "base/lines.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "data/class_names.h"
@@ -13,22 +14,8 @@
 namespace malrefine::audit {
 namespace {
 
-// For each class of the table. New samples may call the classes by other names than the fitted
-// ones did, such as "benign" for "0".
-std::vector<std::int32_t> sides_of(std::span<const std::string> labels, const Classes& classes) {
-  std::vector<std::int32_t> sides;
-  for (const std::string& label : labels) {
-    const bool is_positive = std::ranges::contains(classes.positive, label);
-    const bool is_known = is_positive || std::ranges::contains(classes.negative, label);
-    if (is_known) {
-      sides.push_back(is_positive ? 1 : 0);
-    } else if (data::is_benign_name(label)) {
-      sides.push_back(0);
-    } else {
-      sides.push_back(data::is_malicious_name(label) ? 1 : table::unlabelled);
-    }
-  }
-  return sides;
+bool names_benign(std::span<const std::string> labels) {
+  return labels.size() == 1 && data::is_benign_name(labels.front());
 }
 
 }  // namespace
@@ -38,7 +25,8 @@ Result<Classes> choose_classes(const table::Table& table, const std::string& pos
     return fail(table.classes.empty()
                     ? "no sample has a label"
                     : std::format("there is only one class, {:?}", table.classes[0]),
-                "an audit needs two classes: check the labels, or name their column with --label");
+                "an audit needs two classes: check the labels, of which -1 means none, or name "
+                "their column with --label");
   }
   const auto chosen = detect::choose_positive(table.classes, positive);
   if (!chosen) return fail(chosen);
@@ -48,12 +36,27 @@ Result<Classes> choose_classes(const table::Table& table, const std::string& pos
   return classes;
 }
 
-Samples::Samples(table::Table rows, const Classes& classes)
-    : table(std::move(rows)), keys(keys_of(table.rows)) {
-  const std::vector sides = sides_of(table.classes, classes);
+bool Classes::is_positive(const std::string& label) const {
+  const auto is_among = [&](const auto& labels) {
+    return std::ranges::contains(labels, lower_case(label), lower_case);
+  };
+  if (is_among(positive) || is_among(negative)) return is_among(positive);
+  if (names_benign(positive)) return data::is_benign_name(label);
+  return names_benign(negative) ? !data::is_benign_name(label) : data::is_malicious_name(label);
+}
+
+std::vector<std::int32_t> truth_of(const table::Table& table, const Classes& classes) {
+  std::vector<std::int32_t> sides, truth;
+  for (const std::string& label : table.classes)
+    sides.push_back(classes.is_positive(label) ? 1 : 0);
   for (const std::int32_t label : table.labels)
     truth.push_back(label == table::unlabelled ? label : sides[label]);
-  truth.resize(std::max(truth.size(), keys.size()), table::unlabelled);
+  truth.resize(std::max(truth.size(), table.rows.size()), table::unlabelled);
+  return truth;
+}
+
+Samples::Samples(table::Table rows, const Classes& classes)
+    : table(std::move(rows)), keys(keys_of(table.rows)), truth(truth_of(table, classes)) {
   parts.resize(truth.size(), Part::holdout);
   for (const std::int32_t side : truth) is_malicious.push_back(side == 1 ? 1 : 0);
 }

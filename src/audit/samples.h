@@ -16,7 +16,14 @@ inline constexpr std::size_t min_class_size = 10, max_width = 10'000;
 struct Classes {
   std::string name;  // of the positive side
   std::vector<std::string> positive, negative;
+
+  // New samples may call the classes by other names, such as "benign" for "0", or bring new
+  // families: these are malicious if the other side was the benign one, and else among the rest.
+  [[nodiscard]] bool is_positive(const std::string& label) const;
 };
+
+// For each row: 1, 0 or `table::unlabelled`.
+[[nodiscard]] std::vector<std::int32_t> truth_of(const table::Table& table, const Classes& classes);
 
 [[nodiscard]] Result<Classes> choose_classes(const table::Table& table,
                                              const std::string& positive);
@@ -30,7 +37,7 @@ struct Samples {
   // One of each for each row. The key decides all that is left to chance for its row, so that no
   // result depends on the order of the rows, or on which others are there.
   std::vector<std::uint64_t> keys;
-  std::vector<std::int32_t> truth;  // 1, 0 or `table::unlabelled`
+  std::vector<std::int32_t> truth;
   std::vector<Part> parts;
   std::vector<std::uint8_t> is_malicious;  // by its label, or without one by the audited detector
 

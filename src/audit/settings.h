@@ -30,6 +30,8 @@ struct Opcodes {
   std::size_t max_length = 3000;
   double junk = 0.05;  // the share of blocks that get some
   std::string refiner;
+
+  bool operator==(const Opcodes&) const = default;
 };
 
 struct Listener {

@@ -80,6 +80,7 @@ Result<Positive> stand_in_for(const std::string& label, std::span<const std::str
     if (!named) named.error().cause = std::format("the detector has no class called {:?}", label);
     return named;
   }
+  if (data::is_benign_name(label)) return one_class(classes, find_class(classes, is_benign));
   return choose_positive(classes, "");
 }
 

@@ -29,8 +29,8 @@ struct Positive {
                                                const std::string& name);
 
 // What a detector that was trained elsewhere calls the positive class of the data: the class of
-// that name, or else all that it does not call benign. One that detects other things by name is
-// refused.
+// that name, or else its benign class or all the others, as the label says. One that detects other
+// things by name is refused.
 [[nodiscard]] Result<Positive> stand_in_for(const std::string& label,
                                             std::span<const std::string> classes);
 

@@ -47,6 +47,17 @@ std::optional<Dialect> dialect_of(MatrixView rows) {
   return found;
 }
 
+bool mixes_dialects(MatrixView rows) {
+  if (rows.width != width_of(Version::v2)) return false;
+  std::size_t seen = 0, as_whole = 0, as_characters = 0;
+  for (std::size_t row = 0; row < rows.rows; row += 1 + (rows.rows / most_rows), ++seen) {
+    const double sum = magnitude(rows[row].subspan(entry_column, entry_width));
+    as_whole += sum == 1 && rows[row][whole_text] == -1 ? 1 : 0;
+    as_characters += sum == 5 && rows[row][characters_of_text[2]] == -2 ? 1 : 0;
+  }
+  return 20 * std::min(as_whole, as_characters) > seen;
+}
+
 std::optional<Dialect> dialect_of(std::span<const ColumnUse> columns) {
   if (columns.size() != width_of(Version::v2)) return std::nullopt;
   double reach = 0;

@@ -19,6 +19,10 @@ namespace malrefine::ember {
 // Nothing if there are no rows, or they are not plain v2 vectors (scaled ones, say).
 [[nodiscard]] std::optional<Dialect> dialect_of(MatrixView rows);
 
+// Whether `.text` is hashed each way in a twentieth of the rows at least, of those that are looked
+// at.
+[[nodiscard]] bool mixes_dialects(MatrixView rows);
+
 // What a model recalls of one column of its training rows.
 struct ColumnUse {
   double low = 0, high = 0;  // both 0 where the model records no range

@@ -110,6 +110,8 @@ Result<Scored> FeaturePredictor::predict(const std::string& name, const Content&
   auto record = ember::extract(file.bytes, version_);
   if (!record) return fail(record);
   damage = record->damage;
+  // Version 3 describes any file, so a table in an unknown format would get a score without a sign.
+  if (damage.empty() && !as_text(file.bytes).starts_with("MZ")) damage = "not a PE file";
   auto result = score(*this, *record);
   if (result && result->reasons)
     for (Share& share : result->reasons->columns)

@@ -73,7 +73,10 @@ std::string clean(const Json& results) {
                           fixed(*record, "boundary/dimension", 2),
                           fixed(*record, "boundary/r2", 3)});
   }
-  return table.text();
+  return table.text() +
+         (results.contains("model")
+              ? "  The figures of model are too good if it was trained on these samples.\n"
+              : "");
 }
 
 // A row for each detector that has the figure, and a column for each probe.
@@ -95,7 +98,7 @@ std::string probes(const Json& results) {
                              [](const Json& probe) { return fixed(probe, "f1"); });
   out += by_probe(results, "F1 when PINNFlow was trained without the probe",
                   [](const Json& probe) { return fixed(probe, "left_out/f1"); });
-  out += by_probe(results, "Verdicts that flip, in percent of the samples that the probe changes",
+  out += by_probe(results, "Verdicts that flip, in percent of the samples that the probe acts on",
                   [](const Json& probe) { return share_text(probe, "flip_rate"); });
   out += by_probe(results, "Displacement in radii of the data / cosine / neighbours kept",
                   [](const Json& probe) {
@@ -213,6 +216,11 @@ std::string baseline(const Json& results) {
                           fixed(entry, "before"), fixed(entry, "now")});
   }
   std::string out = table.text();
+  const auto is_audited = [&](const Json& entry) {
+    return entry.at("detector") == results.at("detector");
+  };
+  if (std::ranges::none_of(record.at("figures"), is_audited))
+    out += "\n  The baseline has no figures of this detector to compare with.\n";
   if (record.at("same_samples") == false) out += "  The baseline held out other samples.\n";
   if (record.at("same_probes") == false) out += "  The baseline's probes had other sizes.\n";
   return out;
@@ -228,6 +236,8 @@ std::string answer(const Json& results) {
     out += std::format(" The block that drives the most flips is {:?}.", blocks.begin().key());
   if (!results.contains("gate")) return out + '\n';
   const Json& gate = results.at("gate");
+  if (results.contains("pairs") && !audited_in(results.at("pairs").at("perturbed")).contains("f1"))
+    out += "\nNo pair is labelled as malicious, so the gate does not cover the pairs.";
   return std::format("{}\nThe gate {}: its lowest F1 is {} ({}), against {}.\n", out,
                      gate.at("passed") == true ? "passes" : "FAILS", fixed(gate, "f1"),
                      gate.value("worst", ""), gate.at("fail_under").dump());

@@ -21,6 +21,7 @@ using enum Number::Form;
 constexpr std::string_view surely_labels =
     "label labels class classname target verdict malware ismalware malicious ismalicious y";
 constexpr std::string_view other_identifiers = "index idx indexlevel0 level0 rowid damage error";
+constexpr std::string_view perhaps_labels = "benign isbenign legitimate islegitimate category";
 constexpr std::string_view ember_metadata =
     "appeared avclass subset tlsh firstsubmissiondate lastanalysisdate detectionratio filetype "
     "family familyconfidence weekid";
@@ -28,7 +29,7 @@ constexpr std::string_view ember_metadata =
 bool is_no_feature(std::string_view title) {
   const std::string name = column_name(title);
   return title.empty() || name.starts_with("unnamed") ||
-         std::ranges::any_of(std::array{hash_columns, name_columns, surely_labels,
+         std::ranges::any_of(std::array{hash_columns, name_columns, surely_labels, perhaps_labels,
                                         other_identifiers, ember_metadata},
                              [&](std::string_view names) { return is_one_of(names, name); });
 }

@@ -70,6 +70,10 @@ Result<> check(const Part& part, const Part* first, LoadOptions& options) {
                             std::to_underlying(*options.version), width_of(*options.version)),
                 "check that the table, the model and --version belong together");
   }
+  if (std::ranges::any_of(part.rows.parts(), ember::mixes_dialects)) {
+    return fail("some of its rows are in the dialect chars, and others in the dialect whole",
+                "make all vectors from the samples or the raw records with one --dialect");
+  }
   if (part.dialect && options.dialect && *options.dialect != *part.dialect) {
     return fail(
         std::format(

@@ -7,9 +7,11 @@
 #include "cli/learning/options.h"
 #include "cli/tables/options.h"
 #include "data/split.h"
+#include "evaluate/cautions.h"
 #include "evaluate/classes.h"
 #include "evaluate/train_forest.h"
 #include "learn/refiners.h"
+#include "table/beside.h"
 #include "table/distinct.h"
 
 namespace malrefine::cli {
@@ -35,7 +37,18 @@ Result<> check_output(const TrainSettings& settings) {
   const auto is_output = [&](const std::string& path) {
     return fs::equivalent(path, output, unknown);
   };
-  if (std::ranges::any_of(settings.data.paths, is_output) ||
+  // An earlier model may be replaced even in a folder of samples.
+  const auto is_model = [](const Content& file) {
+    return as_text(file.bytes).starts_with("tree\n") || model::parse(file.bytes).has_value();
+  };
+  const bool is_other_file = fs::is_regular_file(output, unknown) &&
+                             !read_file(output).transform(is_model).value_or(false);
+  const auto reads_output = [&](const std::string& path) {
+    return is_output(path) || is_output(table::y_name_for(path)) ||
+           is_output(table::index_name_for(path)) ||
+           (is_other_file && std::ranges::any_of(files_under(path), is_output));
+  };
+  if (std::ranges::any_of(settings.data.paths, reads_output) ||
       is_output(settings.data.options.label_table))
     return fail("the model would replace its own data", "choose another name for -o");
   return {};
@@ -84,6 +97,10 @@ Status train_on_features(TrainSettings& settings) {
   Status status = Status::done;
   tell_of(name, *loaded, status);
   const auto rows = distinct_rows(loaded->table, name);
+  const auto cautions =
+      evaluate::cautions(loaded->table, rows, settings.positive, settings.table.label_column);
+  if (!cautions) return give_up(name, cautions.error());
+  for (const std::string& caution : *cautions) tell(name, caution);
   const auto trained = evaluate::train_forest(loaded->table, rows, settings.positive,
                                               settings.boosting, settings.data.seed);
   if (!trained) return give_up(name, trained.error());

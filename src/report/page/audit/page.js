@@ -24,7 +24,7 @@ function auditAnswer(results) {
     prose(
       `The audit is of ${subject}, which the charts call “${detector}”. `,
       worst?.[1].flip_rate > 0 &&
-        `The probe that does most is “${worst[0]}”: at full intensity it flips ${percent(worst[1].flip_rate)} of the samples that it changes. `,
+        `The probe that does most is “${worst[0]}”: at full intensity it flips ${percent(worst[1].flip_rate)} of the samples that it acts on. `,
       block && `The feature block that drives the most flips is “${block[0]}”. `,
       compared.length > 0 &&
         `Against the baseline, ${count(worse.length)} of its ${counted(compared.length, "figure")} got worse. `,

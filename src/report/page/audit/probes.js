@@ -39,7 +39,7 @@ function responseCharts(name, { probes }) {
     halves(
       draw(
         "Verdicts that flip",
-        "Of the samples that the probe changes, with 95% intervals.",
+        "Of the samples that the probe acts on, with 95% intervals.",
         "flip_rate",
         share("value", null),
       ),
