@@ -61,7 +61,6 @@ class Stock:
             "labels.csv": lambda p: p.write_text(
                 "name,label\n" + "".join(f"{name}.exe,{label}\n" for name, label, _ in rows)
             ),
-            "manifest.txt": lambda p: p.write_text(f"{self['sample.exe']}\n"),
             "new": lambda p: programs(p, "malware", range(20, 23), junk=True),
             "clean-samples": lambda p: programs(p, "benign", range(20, 40)),
             "plain": lambda p: programs(p, "malware", range(30, 33)),

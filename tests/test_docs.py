@@ -18,7 +18,7 @@ from tests.doc_files import Stock
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^ *```$", re.M | re.S)
-NOT_CODE = {"", "text", "json"}
+NOT_CODE = {"", "json"}
 OURS = r"(build/bin/)?malrefine "
 RUNNABLE = re.compile(rf"{OURS}|python |cmp |find ")
 
@@ -52,7 +52,7 @@ class Example:
         if self.needs_data:
             return "its block needs a data set"
         if self.language not in ("sh", "python"):
-            return f"it is {self.language}, which is no command"
+            return f"its block is marked {self.language}"
         return next((why for rule, why in CANNOT_RUN.items() if re.search(rule, self.text)), None)
 
 
