@@ -46,7 +46,7 @@ class Scan(Result, Lazy[Json]):
         return page("\n".join(self._lines).encode())
 
     def __repr__(self) -> str:
-        return f"<Scan: {len(self)} inputs, {len(self.failures)} failed>"
+        return f"<Scan of {len(self)}, {len(self.failures)} failed>"
 
     def _repr_html_(self) -> str:
         return framed(self.page())
@@ -78,7 +78,7 @@ class Streams(Result, Lazy[Stream]):
         return pyarrow.table([field.to_arrow() for field in self._fields], list(Stream._fields))
 
     def __repr__(self) -> str:
-        return f"<Streams: {len(self)} streams, {len(self.failures)} failed>"
+        return f"<Streams of {len(self)}, {len(self.failures)} failed>"
 
     def _repr_html_(self) -> str:
         return table_html(repr(self)[1:-1], Stream._fields, iter(self))
@@ -172,7 +172,7 @@ class Features(Result):
 
     def __repr__(self) -> str:
         rows, columns = self.matrix.shape
-        return f"<Features: {rows} rows of {columns} columns, {len(self.failures)} failed>"
+        return f"<Features: {rows} x {columns}, {len(self.failures)} failed>"
 
     def _repr_html_(self) -> str:
         rows = zip(*self._texts.values(), strict=True)
@@ -243,7 +243,7 @@ class Predictions(Result):
         return pyarrow.table(arrays, list(columns))
 
     def __repr__(self) -> str:
-        return f"<Predictions: {len(self)} samples, {len(self.failures)} failed>"
+        return f"<Predictions of {len(self)}, {len(self.failures)} failed>"
 
     def _repr_html_(self) -> str:
         columns = self._columns()
