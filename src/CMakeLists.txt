@@ -39,6 +39,11 @@ add_layer(binary malrefine_base LIEF::LIEF)
 add_layer(x86 malrefine_binary ${ZYDIS_LIBRARY} ${ZYCORE_LIBRARY})
 target_include_directories(malrefine_x86 SYSTEM PUBLIC ${ZYDIS_INCLUDE_DIR})
 add_layer(prove malrefine_x86)
+# GCC's usual allowance for inlining runs out in these units, before the hottest calls.
+foreach(layer x86 prove)
+  target_compile_options(malrefine_${layer} PRIVATE
+                         $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=150>)
+endforeach()
 add_layer(patch malrefine_prove)
 add_layer(stream malrefine_prove)
 add_layer(model malrefine_stream)

@@ -122,7 +122,7 @@ Result<Data> read_for_applying(const Settings& settings, const Description& desc
           return Data{description, {std::move(table), description.classes}};
         });
   }
-  return read_data_streams(settings, description.max_length).transform([&](auto&& streams) {
+  return read_data_streams(settings, description.max_length).transform([&](auto streams) {
     table::Table table = table_of(streams);
     count_ngrams(streams, description.header.columns, table);
     return Data{description, {std::move(table), description.classes}, std::move(streams)};

@@ -77,6 +77,7 @@ std::vector<table::Column> measure_pairs(const Lens& lens, const Neighbourhood& 
   const std::vector rows(std::from_range, std::views::iota(0UZ, pairs.clean.keys.size()));
   const Cohort cohort{pairs.clean, rows};
   std::vector<Change> changes;
+  changes.reserve(pairs.changed.size());
   for (const table::Table& table : pairs.changed) {
     changes.emplace_back(
         [&](const Batch& clean) { return lens.replaced(clean, table.rows.gather(clean.rows)); });

@@ -13,6 +13,7 @@ using perturb::Probe;
 Change change_of(const Lens& lens, Probe probe, double t) {
   const auto apply = [&lens, probe, t](const Batch& clean) {
     std::vector<Dose> doses;
+    doses.reserve(clean.rows.size());
     for (std::size_t place = 0; place < clean.rows.size(); ++place) doses.emplace_back(place, t);
     return lens.perturbed(clean, probe, doses);
   };

@@ -72,8 +72,8 @@ template <class T = void>
 using Outcome = std::expected<T, Fault>;
 
 template <class T>
-[[nodiscard]] std::unexpected<Fault> blame(std::string name, const Result<T>& failed) {
-  return std::unexpected(Fault{.name = std::move(name), .error = failed.error()});
+[[nodiscard]] std::unexpected<Fault> blame(const std::string& name, const Result<T>& failed) {
+  return std::unexpected(Fault{.name = name, .error = failed.error()});
 }
 
 }  // namespace malrefine::audit
