@@ -5,7 +5,6 @@ that are as sparse and as skewed as EMBER's, in a few hundred clusters.
 """
 
 import re
-import resource
 import subprocess
 import sys
 import tempfile
@@ -15,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.command import argument_parser, print_table
-from bench.host import Word
+from bench.host import Word, require
 from bench.timing import TUNED_ALLOCATOR, pin_for_pytorch
 
 WIDTH, DENSE, CLUSTERS, PIECE = 2381, 700, 300, 5000
@@ -59,8 +58,10 @@ def main() -> None:
     pin_for_pytorch(2)
     with tempfile.TemporaryDirectory() as folder:
         data = arguments.data or write_synthetic(Path(folder), arguments.rows)
-        ours = stage_seconds(arguments.program, "audit", data, "-o", Path(folder, "audit"))
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
+        report = Path(folder, "peak")
+        timed = (require("time"), "-f", "%M", "-o", report, arguments.program)
+        ours = stage_seconds(*timed, "audit", data, "-o", Path(folder, "audit"))
+        peak = int(report.read_text()) * 1024 / 1e9
         print(f"malrefine's peak memory, with the pages of a mapped table: {peak:.2f} GB")
         if arguments.alone:
             print_table(["Stage", "malrefine"], ((n, f"{s:.1f} s") for n, s in ours.items()))

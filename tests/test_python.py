@@ -176,6 +176,7 @@ def test_ctrl_c_stops_training(tmp_path):
     malrefine.predict(ROWS, lambda rows: rows[:, 0] * 0)  # loads the module
     rows, labels = made_up(50_000)
     labels = np.random.default_rng(0).permutation(labels)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     # The timer can only fire while the GIL is released.
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
     start = time.monotonic()
