@@ -57,8 +57,9 @@ class Order {
   [[nodiscard]] std::vector<double> placements(Counts total) const {
     std::vector<double> shares(samples_.size());
     each_threshold([&](Counts before, Counts after, auto tied) {
-      const double of_class[] = {(before.positives + after.positives) / (2 * total.positives),
-                                 1 - ((before.negatives + after.negatives) / (2 * total.negatives))};
+      const double of_class[] = {
+          (before.positives + after.positives) / (2 * total.positives),
+          1 - ((before.negatives + after.negatives) / (2 * total.negatives))};
       for (const hwy::uint128_t& sample : tied) shares[sample.lo / 2] = of_class[sample.lo % 2];
     });
     return shares;

@@ -21,9 +21,10 @@ constexpr std::array size_members{&ProbeSizes::gaussian, &ProbeSizes::dropout,
                                   &ProbeSizes::histogram};
 
 using Columns = table::Scaler::Columns;
-constexpr std::array scaler_parts{
-    std::pair{"scaler.means", &Columns::means}, std::pair{"scaler.deviations", &Columns::deviations},
-    std::pair{"scaler.least", &Columns::least}, std::pair{"scaler.most", &Columns::most}};
+constexpr std::array scaler_parts{std::pair{"scaler.means", &Columns::means},
+                                  std::pair{"scaler.deviations", &Columns::deviations},
+                                  std::pair{"scaler.least", &Columns::least},
+                                  std::pair{"scaler.most", &Columns::most}};
 
 constexpr std::string_view kind = "probes";
 constexpr std::int64_t most_columns = 1 << 24;
@@ -119,7 +120,8 @@ void Probes::prepare() {
   scaler_.scale(scaled_zeros_, scaled_zeros_);
   if (!version_) return;
   for (const ember::Block& block : ember::blocks_of(*version_))
-    if (block.name == "histogram" || block.name == "byteentropy") histograms_.push_back(block.begin);
+    if (block.name == "histogram" || block.name == "byteentropy")
+      histograms_.push_back(block.begin);
 }
 
 model::ModelFile Probes::save() const {
@@ -205,11 +207,21 @@ void Probes::apply(Probe probe, double t, std::span<const float> raw, std::span<
   if (size == 0) return;
   const Row row{.raw = raw, .scaled = scaled, .out_scaled = out_scaled, .out_raw = out_raw};
   switch (probe) {
-    case Probe::gaussian: add_noise(row, static_cast<float>(size), random); break;
-    case Probe::dropout: drop(row, t, random); break;
-    case Probe::injection: inject(row, t, random); break;
-    case Probe::centroid: approach_centroid(row, static_cast<float>(size)); break;
-    case Probe::histogram: smooth_histograms(row, static_cast<float>(size)); break;
+    case Probe::gaussian:
+      add_noise(row, static_cast<float>(size), random);
+      break;
+    case Probe::dropout:
+      drop(row, t, random);
+      break;
+    case Probe::injection:
+      inject(row, t, random);
+      break;
+    case Probe::centroid:
+      approach_centroid(row, static_cast<float>(size));
+      break;
+    case Probe::histogram:
+      smooth_histograms(row, static_cast<float>(size));
+      break;
   }
 }
 

@@ -52,7 +52,8 @@ std::vector<Moments> moments_of(const Rows& table, std::span<const std::size_t> 
       tbb::blocked_range<std::size_t>(0, rows.size(), rows_in_piece), All(table.width()),
       [&](const auto& piece, All all) {
         kernels::Sums sums(all.size());
-        for (std::size_t i = piece.begin(); i < piece.end(); ++i) kernels::add(table[rows[i]], sums);
+        for (std::size_t i = piece.begin(); i < piece.end(); ++i)
+          kernels::add(table[rows[i]], sums);
         for (std::size_t j = 0; j < all.size(); ++j) all[j].add(moments_in(sums, j));
         return all;
       },
@@ -93,7 +94,8 @@ std::optional<Scaler> Scaler::from(Columns columns) {
         !std::ranges::all_of(*part, [](float x) { return std::abs(x) <= largest_log; }))
       return std::nullopt;
   }
-  if (std::ranges::any_of(columns.deviations, [](float x) { return x != 0 && x < least_deviation; }))
+  if (std::ranges::any_of(columns.deviations,
+                          [](float x) { return x != 0 && x < least_deviation; }))
     return std::nullopt;
   Scaler scaler;
   scaler.columns_ = std::move(columns);
@@ -129,7 +131,8 @@ void Scaler::unscale(std::span<const float> scaled, std::span<float> out, std::s
 
 Matrix Scaler::scale(const Rows& table, std::span<const std::size_t> rows) const {
   Matrix scaled(rows.size(), width());
-  parallel_each(rows.size(), rows_in_piece, [&](std::size_t i) { scale(table[rows[i]], scaled[i]); });
+  parallel_each(rows.size(), rows_in_piece,
+                [&](std::size_t i) { scale(table[rows[i]], scaled[i]); });
   return scaled;
 }
 

@@ -47,8 +47,9 @@ HWY_INLINE Vector signed_log(Vector raw) { return hn::CopySign(hn::Log1p(d, hn::
 
 HWY_FLATTEN void add(std::span<const float> raw, Sums& sums) {
   each_place(raw.size(), [&](auto at) HWY_ATTR {
-    const auto increase = [&](std::vector<float>& total, Vector by)
-                              HWY_ATTR { at.store(hn::Add(at.load(total.data()), by), total.data()); };
+    const auto increase = [&](std::vector<float>& total, Vector by) HWY_ATTR {
+      at.store(hn::Add(at.load(total.data()), by), total.data());
+    };
     const Vector cell = at.load(raw.data()), one = hn::Set(d, 1), log = signed_log(cell);
     const auto is_finite = hn::IsFinite(cell);
     const auto is_first = hn::And(is_finite, hn::Eq(at.load(sums.finite.data()), hn::Zero(d)));
@@ -68,7 +69,8 @@ HWY_FLATTEN void add(std::span<const float> raw, Sums& sums) {
 HWY_FLATTEN void scale(std::span<const float> raw, std::span<float> out, Factors factors) {
   each_place(raw.size(), [&](auto at) HWY_ATTR {
     const Vector cell = at.load(raw.data()), bound = hn::Set(d, factors.bound);
-    const Vector extreme = hn::IfNegativeThenElse(cell, at.load(factors.least), at.load(factors.most));
+    const Vector extreme =
+        hn::IfNegativeThenElse(cell, at.load(factors.least), at.load(factors.most));
     const Vector log = hn::IfThenElse(hn::IsFinite(cell), signed_log(cell), extreme);
     const Vector scaled =
         hn::Mul(hn::Sub(log, at.load(factors.means)), at.load(factors.inverse_units));
