@@ -7,6 +7,8 @@ EXPORTS, IMPORTS, RESOURCES, EXCEPTIONS, CERTIFICATES, RELOCATIONS, DEBUG = rang
 TLS, LOAD_CONFIG, BOUND_IMPORTS, DELAY_IMPORTS = 9, 10, 11, 13
 CODE, DATA = 0x6000_0020, 0x4000_0040
 SUBDIRECTORY = 0x8000_0000
+FAR = 0x70_0000  # In no section and past the end of every file built here.
+KERNEL = b"KERNEL32.dll", [b"Sleep"]
 
 
 def words(*values):

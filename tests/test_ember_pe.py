@@ -9,11 +9,14 @@ import struct
 import time
 
 import pytest
-from pe_builder import (
+
+from tests.pe_builder import (
     CERTIFICATES,
     CODE,
     DEBUG,
+    FAR,
     IMPORTS,
+    KERNEL,
     RELOCATIONS,
     RESOURCES,
     SUBDIRECTORY,
@@ -23,9 +26,7 @@ from pe_builder import (
     words,
 )
 
-FAR = 0x70_0000  # In no section and past the end of every file here.
 OPEN_NAME = 0x800  # In no section, so it is its own offset.
-KERNEL = b"KERNEL32.dll", [b"Sleep"]
 
 
 def facts(record):

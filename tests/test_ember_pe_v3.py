@@ -9,7 +9,8 @@ import struct
 import time
 
 import pytest
-from pe_builder import (
+
+from tests.pe_builder import (
     BOUND_IMPORTS,
     CERTIFICATES,
     CODE,
@@ -17,7 +18,9 @@ from pe_builder import (
     DELAY_IMPORTS,
     EXCEPTIONS,
     EXPORTS,
+    FAR,
     IMPORTS,
+    KERNEL,
     LOAD_CONFIG,
     RELOCATIONS,
     RESOURCES,
@@ -29,9 +32,7 @@ from pe_builder import (
     words,
 )
 
-FAR = 0x70_0000  # In no section and past the end of every file here.
 WRITABLE_CODE = CODE | 0x8000_0000
-KERNEL = b"KERNEL32.dll", [b"Sleep"]
 
 
 def facts(record):
